@@ -25,15 +25,15 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 
 reproduce: $(VENV)/.run
-	$(BIN)/python scripts/reproduce.py
+	$(BIN)/python -m scripts.findings.reproduce
 
 bench: $(VENV)/.bench
-	$(BIN)/python scripts/bench_noisy_tv.py
-	$(BIN)/python scripts/bench_accelerator.py
-	$(BIN)/python scripts/bench_commands.py
-	$(BIN)/python scripts/bench_sweeps.py
-	$(BIN)/python scripts/bench_explore.py
-	$(BIN)/python scripts/bench_ppo.py
+	$(BIN)/python -m scripts.benchmarks.training
+	$(BIN)/python -m scripts.benchmarks.accelerator
+	$(BIN)/python -m scripts.benchmarks.commands
+	$(BIN)/python -m scripts.benchmarks.sweeps
+	$(BIN)/python -m scripts.benchmarks.explore
+	$(BIN)/python -m scripts.benchmarks.ppo
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -1,14 +1,11 @@
-import importlib
-from pathlib import Path
-
 import numpy as np
 import pytest
+
+from scripts.findings import reproduce as module
 
 
 @pytest.fixture
 def reproduce(monkeypatch, tmp_path):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "scripts")
-    module = importlib.import_module("reproduce")
     monkeypatch.setattr(module, "PAGE", tmp_path / "replication.md")
     return module
 

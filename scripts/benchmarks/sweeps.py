@@ -7,10 +7,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import jax
-from timing import time_command
 
 import jaxtv
 from jaxtv.sweeps.workers import Finished, local_worker_count
+from scripts.benchmarks.timing import time_command
 
 REAL_RUNS_PER_CORE = 24
 

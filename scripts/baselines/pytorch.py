@@ -4,9 +4,10 @@ import time
 
 import numpy as np
 import torch
-from sklearn_probes import logistic_score, mlp_score
 from torch import Tensor, nn
 from torch.nn import functional
+
+from scripts.baselines.sklearn_probes import logistic_score, mlp_score
 
 CELLS, BITS, EPISODE, HIDDEN, D, BATCH = 8, 32, 100, 64, 2, 256
 TRAINING, EVALUATION, PROBE, EPOCHS, LEARNING_RATE = 100_000, 20_000, 15_000, 15, 3e-3

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 import jax
 import numpy as np
 import pandas as pd
-from sklearn_probes import logistic_score, mlp_score
 from threadpoolctl import threadpool_limits
 
 import jaxtv
 from jaxtv.experiments.noisy_tv import NoisyTVConfig, experiment, make_model
 from jaxtv.experiments.noisy_tv.data import draw_datasets, draw_uniform_states, make_world
 from jaxtv.probes import logistic_probe, mlp_probe, pair_probe
+from scripts.baselines.sklearn_probes import logistic_score, mlp_score
 
 SEEDS = 2
 ALLOWED_SHORTFALL = {"logistic": 0.005, "position": 0.005, "mlp": 0.02, "pair": 0.02}

@@ -13,7 +13,8 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
-from timing import compiled_runs, timed
+
+from scripts.benchmarks.timing import compiled_runs, timed
 
 EPOCHS, TRAINING, EVALUATION = 15, 100_000, 20_000
 JAXTV_RUNS_PER_CORE, PLAIN_RUNS = 4, 4
@@ -39,7 +40,8 @@ def jaxtv_timer(name: str, probes: str, cores: int, compiles: dict[str, float]) 
 
 def plain_timer(compiles: dict[str, float]) -> Timer:
     import jax
-    from baseline_jax import train
+
+    from scripts.baselines.plain_jax import train
 
     keys = jax.random.split(jax.random.key(0), PLAIN_RUNS)
     compiles[PLAIN], compiled = timed(lambda: jax.jit(jax.vmap(train)).lower(keys).compile())
@@ -52,7 +54,7 @@ def plain_timer(compiles: dict[str, float]) -> Timer:
 
 
 def published_on_one_core(seed: int) -> dict[str, float]:
-    from baseline_torch import published_run
+    from scripts.baselines.pytorch import published_run
 
     with threadpool_limits(1):
         return published_run(seed)
@@ -72,7 +74,7 @@ def published_timer(processes: Executor, cores: int) -> Timer:
 
 def stacked_timer(processes: Executor, cores: int) -> Timer:
     """In the fastest of several arrangements. All epochs cost the same, so one is timed."""
-    from baseline_torch import stacked_epoch
+    from scripts.baselines.pytorch import stacked_epoch
 
     def measure(stack: int, threads: int) -> tuple[float, float]:
         copies = cores // threads

@@ -54,8 +54,8 @@ def run(key: Array, config: closed_loop.ClosedLoopConfig) -> dict[str, Array]:
 if __name__ == "__main__":
     points = [
         {"bonus": "aleatoric"},
-        {"bonus": "weak_bonuses:CLIPPED"},
-        {"bonus": "weak_bonuses:NOT_SUBTRACTED"},
+        {"bonus": "scripts.findings.weak_bonuses:CLIPPED"},
+        {"bonus": "scripts.findings.weak_bonuses:NOT_SUBTRACTED"},
         *(
             {"bonus": name, "features": kind}
             for name in ("e3b", "ride")

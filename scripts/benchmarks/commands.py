@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 
-from timing import time_command, timed
+from scripts.benchmarks.timing import time_command, timed
 
 ROUNDS = 3
 TWO_RUNS = "noisy-tv", "--d", "2", "--seeds", "1"

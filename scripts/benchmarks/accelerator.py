@@ -10,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
-from timing import compiled_runs, time_command, timed
+from scripts.benchmarks.timing import compiled_runs, time_command, timed
 
 SEEDS, ROUNDS, EPOCHS = 1024, 3, 15
 PLAIN_WIDTH = 256  # it renders all of a run's data at once, which takes 40 MB
@@ -38,7 +38,8 @@ def jaxtv_seconds(seeds: int) -> float:
 
 def plain_seconds(seeds: int) -> float:
     import jax
-    from baseline_jax import train
+
+    from scripts.baselines.plain_jax import train
 
     keys, run = (
         jax.random.split(jax.random.key(0), min(seeds, PLAIN_WIDTH)),
@@ -50,7 +51,8 @@ def plain_seconds(seeds: int) -> float:
 
 def stacked_seconds(seeds: int) -> float:
     import torch
-    from baseline_torch import stacked_epoch
+
+    from scripts.baselines.pytorch import stacked_epoch
 
     device, threads = "cuda" if torch.cuda.is_available() else "cpu", torch.get_num_threads()
     stacked_epoch(1, threads, device)  # loads the kernels

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import jax
 import numpy as np
-from claims import PIECES, Claim
 from scipy import stats
 
 from jaxtv.sweeps.intervals import interval
+from scripts.findings.claims import PIECES, Claim
 
-PAGE = Path(__file__).parents[1] / "docs" / "replication.md"
+PAGE = Path(__file__).parents[2] / "docs" / "replication.md"
 INTRODUCTION = """# Replication
 
 `make reproduce` writes this page, here with JAX {version}. It runs each piece's own protocol, with

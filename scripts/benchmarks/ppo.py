@@ -16,7 +16,6 @@ import gymnax
 import jax
 import numpy as np
 import rejax
-from timing import compiled_runs, timed
 
 from jaxtv import Experiment
 from jaxtv.agents import PPO
@@ -24,6 +23,7 @@ from jaxtv.experiments.closed_loop import experiment
 from jaxtv.experiments.closed_loop.bonuses import BONUSES
 from jaxtv.interop import from_gymnax
 from jaxtv.sweeps.workers import local_worker_count
+from scripts.benchmarks.timing import compiled_runs, timed
 
 ROUNDS, STEPS, SEEDS_PER_CORE = 3, 102_400, 8
 SETTINGS = PPO(steps=STEPS, discount=0.99, gae_lambda=0.95, entropy_weight=0.01)

@@ -11,9 +11,10 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 from unittest import mock
 
 import numpy as np
-from baseline_numpy import plain_walk, tuned_walk
 from threadpoolctl import threadpool_limits
-from timing import compiled_runs, time_command, timed
+
+from scripts.baselines.numpy_walks import plain_walk, tuned_walk
+from scripts.benchmarks.timing import compiled_runs, time_command, timed
 
 ROUNDS, STEPS, DIM, PAIRS = 3, 200, 1024, 4096
 JAXTV_STEPS_PER_CORE = 400_000

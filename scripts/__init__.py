@@ -1,0 +1,1 @@
+"""Tools for working on jaxtv. Run one from the repository's root, with `python -m`."""

@@ -1,0 +1,1 @@
+"""Timings, and the model of a GPU."""

@@ -1,0 +1,1 @@
+"""The measurements behind the manual that take more than a sweep file."""
