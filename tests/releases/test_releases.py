@@ -1,0 +1,93 @@
+"""Programs written for a release, and the folders that it wrote, go on working.
+
+`scripts/releases/record.py` wrote the samples with that release. They are never written again.
+"""
+
+import copy
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import jax
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+from pandas.testing import assert_frame_equal
+
+import jaxtv
+from jaxtv.cli import main
+from scripts.releases.surface import breaks, surface
+
+HERE = Path(__file__).parent
+RELEASES = {
+    path.parent.name: json.loads(path.read_text("utf-8")) for path in HERE.glob("*/surface.json")
+}
+FOLDERS = [(commit, name) for commit in RELEASES for name in RELEASES[commit]["commands"]]
+
+
+@pytest.fixture(scope="module")
+def now():
+    return json.loads(json.dumps(surface()))
+
+
+@pytest.mark.parametrize("commit", RELEASES)
+def test_no_released_name_argument_or_flag_has_gone_or_moved(commit, now):
+    assert list(breaks(RELEASES[commit], now)) == []
+
+
+@pytest.mark.parametrize(
+    ("edit", "found"),
+    [
+        (lambda s: s["names"].pop("jaxtv.vsa.bind"), "jaxtv.vsa.bind is gone"),
+        (lambda s: s["names"].pop("jaxtv.agents.PPO.policy"), "PPO.policy is gone"),
+        (lambda s: s["names"]["jaxtv.agents.PPO"].reverse(), "steps has moved"),
+        (lambda s: s["names"]["jaxtv.sweep"].pop(3), "points is gone"),
+        (lambda s: s["names"]["jaxtv.load"].append("how KEYWORD_ONLY"), "how is new and required"),
+        (lambda s: s["names"].update({"jaxtv.envs.Arm.slot": 2}), "was 1 and is 2"),
+        (lambda s: s["flags"]["jaxtv run forage"].remove("--food"), "--food is gone"),
+        (lambda s: s["flags"]["jaxtv run explore"].remove("--tv blank"), "--tv blank is gone"),
+    ],
+)
+def test_the_guard_sees_a_break(edit, found, now):
+    edited = copy.deepcopy(now)
+    edit(edited)
+    assert any(found in message for message in breaks(now, edited))
+
+
+def chunk_columns(folder, without=()):
+    chunks = [path for path in folder.glob("chunks/*") if path.name not in without]
+    return pq.read_schema(chunks[0]).names
+
+
+def is_in_order(names, among):
+    return [name for name in among if name in names] == list(names)
+
+
+@pytest.mark.parametrize(("commit", "name"), FOLDERS)
+def test_a_released_folder_loads_reports_and_extends(commit, name, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(HERE.parents[1])
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    sample = HERE / commit / name
+    folder = shutil.copytree(sample, tmp_path / name)
+    old = jaxtv.load(folder)
+    assert main(["report", str(folder)]) == 0
+    assert_frame_equal(pd.read_csv(folder / "runs.csv"), pd.read_csv(sample / "runs.csv"))
+    if (sample / "artifacts").exists():
+        assert jax.tree.leaves(jaxtv.load_artifacts(folder, old.iloc[0]))
+
+    # The report of the longer table is of no interest, and is most of the command's time.
+    monkeypatch.setattr("jaxtv.reports.report", lambda *_: "")
+    extend = ["run", *RELEASES[commit]["commands"][name].split(), "--seeds", "3"]
+    extend += ["--out", str(folder)]
+    if main(extend):
+        assert "--allow-mixed-code" in capsys.readouterr().err
+        wrote_with = json.loads((sample / "manifest.json").read_text())["code"][0]["versions"]
+        assert name != "own" or wrote_with["jax"] != jax.__version__, "its code is as it was"
+        assert main([*extend, "--allow-mixed-code"]) == 0
+    table = jaxtv.load(folder)
+    assert table["seed"].tolist() == [0, 1, 2]
+    assert is_in_order(old.columns, table.columns)
+    assert_frame_equal(table[:2][old.columns], old)
+    stored = {path.name for path in sample.glob("chunks/*")}
+    assert is_in_order(chunk_columns(sample), chunk_columns(folder, without=stored))
