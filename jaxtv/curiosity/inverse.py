@@ -3,6 +3,7 @@
 import math
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -43,7 +44,9 @@ class InverseModel(nn.Module):
     def encode_pair(self, obs: Array, next_obs: Array) -> tuple[Array, Array]:
         """φ(s) and φ(s′)."""
         # One pass encodes both, joined in the batch-last layout that the encoder computes in.
-        both = self.encode(jnp.concatenate([obs.T, next_obs.T], axis=-1).T)
+        both = self.encode(
+            jax.tree.map(lambda a, b: jnp.concatenate([a.T, b.T], axis=-1).T, obs, next_obs)
+        )
         before, after = jnp.split(both.T, 2, axis=1)
         return before.T, after.T
 

@@ -9,7 +9,7 @@ from jax import Array
 from jaxtv.types import PyTree
 
 
-def map_in_blocks(function: Callable[[PyTree], PyTree], data: PyTree, block: int = 256) -> PyTree:
+def map_in_blocks(function: Callable[[PyTree], PyTree], data: PyTree, block: int = 512) -> PyTree:
     """Applies a batched function a block of examples at a time, so that its work stays in cache."""
     size = len(jax.tree.leaves(data)[0])
     block = min(block, size)

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.learning.kernels import elu
+from jaxtv.learning.activations import elu
 from jaxtv.learning.networks import MLP
 
 Convnet = Literal["small", "icm"]

@@ -7,6 +7,7 @@ from jax.typing import ArrayLike
 
 from jaxtv.learning.convolutions import Convnet, Trunk
 from jaxtv.learning.networks import MLP
+from jaxtv.learning.packed import Packed
 
 
 class Encoder(nn.Module):
@@ -29,10 +30,10 @@ class Encoder(nn.Module):
         return self.width if self.d is None else self.d
 
     @nn.compact
-    def __call__(self, obs: Array) -> Array:
-        if obs.ndim == 1:  # one vector, as under `vmap`
+    def __call__(self, obs: Array | Packed) -> Array:
+        if not isinstance(obs, Packed) and obs.ndim == 1:  # one vector, as under `vmap`
             return self(obs[None])[0]
-        inputs = Trunk(self.convnet, name="trunk")(obs)
+        inputs = obs if isinstance(obs, Packed) else Trunk(self.convnet, name="trunk")(obs)
         return keep_first(self.real_width, MLP((self.hidden,), self.width, name="mlp")(inputs))
 
 

@@ -7,10 +7,11 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.lax import optimization_barrier
 from jax.typing import ArrayLike
 
-from jaxtv.learning.kernels import affine, elu
+from jaxtv.learning.activations import elu
+from jaxtv.learning.kernels import affine, affine_of_rows, keep_layout
+from jaxtv.learning.packed import Packed, packed_affine
 
 _MAX_UNITS = 2**16 - 1  # a weight's two indices share one 32-bit word
 
@@ -34,16 +35,20 @@ class MLP(nn.Module):
     fan_in: ArrayLike | None = None
 
     @nn.compact
-    def __call__(self, x: Array) -> Array:
-        layers = self.param("layers", self._initial_layers, x.shape[-1])
-        dtype = jnp.result_type(x, layers[0]["weights"])
-        # With the batch last, narrow layers still fill the vector registers. The barriers keep XLA
-        # from folding the transposes into the products, which would undo that.
-        activity = optimization_barrier(x.reshape(-1, x.shape[-1]).T.astype(dtype))
-        for depth, layer in enumerate(layers):
-            activity = self.activation(activity) if depth else activity
-            activity = affine(layer["weights"].astype(dtype), layer["bias"].astype(dtype), activity)
-        return optimization_barrier(activity).T.reshape(*x.shape[:-1], self.outputs)
+    def __call__(self, x: Array | Packed) -> Array:
+        params = self.param("layers", self._initial_layers, x.shape[-1])
+        dtype = jnp.result_type(jnp.float32 if isinstance(x, Packed) else x, params[0]["weights"])
+        layers = [(layer["weights"].astype(dtype), layer["bias"].astype(dtype)) for layer in params]
+        # With the batch last, narrow layers still fill the vector registers.
+        if isinstance(x, Packed):
+            first, second, *rest = layers
+            activity = affine_of_rows(*second, self.activation(packed_affine(*first, x)))
+        else:
+            first, *rest = layers
+            activity = affine(*first, keep_layout(x.reshape(-1, x.shape[-1]).T.astype(dtype)))
+        for layer in rest:
+            activity = affine(*layer, self.activation(activity))
+        return keep_layout(activity).T.reshape(*x.shape[:-1], self.outputs)
 
     def _initial_layers(self, key: Array, inputs: int) -> list[dict[str, Array]]:
         widths = (inputs, *self.hidden, self.outputs)

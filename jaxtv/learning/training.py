@@ -1,13 +1,14 @@
 """The one minibatch loop."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import chex
 import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
+from jax.flatten_util import ravel_pytree
 
 from jaxtv.learning.shuffle import permutation
 from jaxtv.types import PyTree
@@ -36,6 +37,7 @@ def fit(
     epochs: int,
     batch_size: int,
     evaluate: Callable[[PyTree], PyTree] | None = None,
+    flatten: bool = False,
 ) -> tuple[PyTree, History]:
     """Trains on each example once per epoch, in a fresh order. The last minibatch may be short.
 
@@ -44,13 +46,16 @@ def fit(
         params: Where to start.
         losses: `(params, minibatch) -> [batch]`, one loss per example.
         data: A pytree whose leaves lead with the examples.
-        optimizer: Wrap an element-wise one in `optax.flatten` for speed.
+        optimizer: Any of Optax's.
         epochs, batch_size: Static.
         evaluate: Called on the parameters after each epoch.
+        flatten: Keep the parameters in one vector, as `optax.flatten` does for the optimizer
+            alone. It is faster, and suits an optimizer that treats all parameters alike.
     """
-    start = Learner(params, optimizer.init(params))
+    start = Learner(params, optimizer.init(ravel_pytree(params)[0] if flatten else params))
+    settings: dict[str, Any] = {"epochs": epochs, "batch_size": batch_size, "flatten": flatten}
     learner, history = fit_further(
-        key, start, losses, data, optimizer, epochs=epochs, batch_size=batch_size, evaluate=evaluate
+        key, start, losses, data, optimizer, evaluate=evaluate, **settings
     )
     return learner.params, history
 
@@ -65,35 +70,46 @@ def fit_further(
     epochs: int,
     batch_size: int,
     evaluate: Callable[[PyTree], PyTree] | None = None,
+    flatten: bool = False,
 ) -> tuple[Learner, History]:
     """`fit`, from where an optimizer left off."""
+    carried, restore = ravel_pytree(learner.params) if flatten else (learner.params, lambda x: x)
     size = len(jax.tree.leaves(data)[0])
     chex.assert_tree_shape_prefix(data, (size,))
     batch_size = min(batch_size, size)
     steps = -(-size // batch_size)
-    counts = jnp.minimum(batch_size, size - batch_size * jnp.arange(steps))
 
-    def mean_loss(params: PyTree, minibatch: PyTree, count: Array) -> Array:
-        each = losses(params, minibatch)
+    def mean_loss(params: PyTree, minibatch: PyTree, left: Array) -> tuple[Array, Array]:
+        each = losses(restore(params), minibatch)
         chex.assert_shape(each, (batch_size,))
-        return jnp.where(jnp.arange(batch_size) < count, each, 0).sum() / count.astype(each.dtype)
+        if size % batch_size == 0:
+            return each.mean(), each
+        each = jnp.where(jnp.arange(batch_size) < left, each, 0)
+        return each.sum() / jnp.minimum(left, batch_size).astype(each.dtype), each
 
-    def step(carry: PyTree, minibatch: tuple[PyTree, Array]) -> tuple[PyTree, Array]:
-        params, optimizer_state = carry
-        loss, gradients = jax.value_and_grad(mean_loss)(params, *minibatch)
+    def step(carry: PyTree, minibatch: tuple[PyTree, Array]) -> tuple[PyTree, None]:
+        (params, optimizer_state), totals = carry
+        gradients, each = jax.grad(mean_loss, has_aux=True)(params, *minibatch)
         updates, optimizer_state = optimizer.update(gradients, optimizer_state, params)
-        return Learner(optax.apply_updates(params, updates), optimizer_state), loss
+        learner = Learner(optax.apply_updates(params, updates), optimizer_state)
+        return (learner, totals + each.astype(totals.dtype)), None
 
     def epoch(carry: PyTree, key: Array) -> tuple[PyTree, PyTree]:
         order = jnp.pad(permutation(key, size), (0, steps * batch_size - size))
         indices = order.reshape(steps, batch_size)
         shuffled = jax.tree.map(lambda leaf: jnp.take(leaf, indices, axis=0, mode="clip"), data)
-        carry, loss = jax.lax.scan(step, carry, (shuffled, counts))
-        mean = (loss * counts.astype(loss.dtype)).sum() / size
-        return carry, (mean, evaluate(carry[0]) if evaluate else None)
+        left = size - batch_size * jnp.arange(steps)
+        # The losses add up by their place in the batch, which needs no kernel of its own.
+        dtype = jnp.result_type(*jax.tree.leaves(carry.params), jnp.float32)
+        (carry, totals), _ = jax.lax.scan(
+            step, (carry, jnp.zeros(batch_size, dtype)), (shuffled, left)
+        )
+        return carry, (totals.sum() / size, evaluate(restore(carry.params)) if evaluate else None)
 
-    learner, (loss, evaluation) = jax.lax.scan(epoch, learner, jax.random.split(key, epochs))
-    return learner, History(loss, evaluation, ~all_finite((learner.params, loss)))
+    start = learner._replace(params=carried)
+    learner, (loss, evaluation) = jax.lax.scan(epoch, start, jax.random.split(key, epochs))
+    history = History(loss, evaluation, ~all_finite((learner.params, loss)))
+    return learner._replace(params=restore(learner.params)), history
 
 
 def all_finite(tree: PyTree) -> Array:

@@ -104,9 +104,10 @@ def _predict(
             network.init(weight_key, inputs[:1]),
             lambda params, batch: cross_entropy(logits(params, batch[0]), batch[1]),
             (inputs[:size], y),
-            optax.flatten(optax.adam(schedule)),
+            optax.adam(schedule),
             epochs=epochs,
             batch_size=_BATCH_SIZE,
+            flatten=True,
         )
         return map_in_blocks(lambda x: predicted_class(logits(params, x)), inputs[size:])
 

@@ -125,9 +125,13 @@ def datasets(**settings):
 def test_sensitivity_of_the_raw_observation_is_half_the_bits_over_two_cells():
     config, data = datasets(probes="none", transitions=256)
 
+    def raw(obs):
+        bits = obs.word[:, None] >> np.arange(obs.bits, dtype=np.uint32) & 1
+        return jax.numpy.hstack([jax.nn.one_hot(obs.place, obs.places), bits])
+
     @jax.jit
     def raw_scores(key):
-        return read_out(key, config, lambda obs: obs, draw_uniform_states(key, config), data.probe)
+        return read_out(key, config, raw, draw_uniform_states(key, config), data.probe)
 
     scores = raw_scores(jax.random.key(0))[0]
     assert scores["sensitivity_move"] == 2

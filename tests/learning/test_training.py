@@ -6,31 +6,11 @@ import optax
 import pytest
 
 from jaxtv.learning import MLP, Encoder, fit
+from jaxtv.learning.activations import elu
 from jaxtv.learning.blocks import map_in_blocks
-from jaxtv.learning.classes import cross_entropy
-from jaxtv.learning.kernels import elu
 
 KEY = jax.random.key(0)
 X = jax.random.normal(KEY, (10, 5))
-
-
-@pytest.mark.parametrize("hidden", [(7, 4), (1, 5)])
-def test_the_tuned_network_and_its_gradient_equal_the_plain_ones(hidden):
-    network = MLP(hidden, 3)
-
-    def plain(params, x):
-        for depth, layer in enumerate(params["params"]["layers"]):
-            x = (jax.nn.elu(x) if depth else x) @ layer["weights"].T + layer["bias"]
-        return x
-
-    def value_and_gradients(apply):
-        return jax.value_and_grad(lambda p, x: jnp.sin(apply(p, x)).sum(), (0, 1))(params, X)
-
-    params = network.init(KEY, X)
-    chex.assert_trees_all_close(
-        value_and_gradients(network.apply), value_and_gradients(plain), rtol=1e-4, atol=1e-6
-    )
-    np.testing.assert_allclose(network.apply(params, X[0]), plain(params, X[0]), atol=1e-6)
 
 
 def test_elu_is_as_exact_as_float32_allows():
@@ -80,10 +60,15 @@ def test_least_squares_is_solved_or_marked_as_diverged(rate, diverged):
     assert np.allclose(params, truth, atol=1e-3) != diverged
 
 
-def test_cross_entropy_is_optax_s():
-    labels = jnp.arange(10) % 5
-    expected = optax.softmax_cross_entropy_with_integer_labels(X, labels)
-    np.testing.assert_allclose(cross_entropy(X, labels), expected, rtol=1e-5)
+def test_flattening_the_parameters_changes_no_number():
+    def trained(flatten):
+        start = {"weights": jnp.ones(5), "bias": jnp.zeros(())}
+        return fit(
+            KEY, start, lambda p, x: (x @ p["weights"] + p["bias"]) ** 2, X, optax.adamw(0.1),
+            epochs=3, batch_size=4, evaluate=lambda p: p["bias"], flatten=flatten,
+        )  # fmt: skip
+
+    chex.assert_trees_all_close(trained(True), trained(False), rtol=1e-5)
 
 
 @pytest.mark.parametrize("block", [3, 5, 64])

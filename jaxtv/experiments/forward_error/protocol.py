@@ -11,7 +11,7 @@ from jax import Array
 from jaxtv.curiosity import ForwardModel
 from jaxtv.curiosity.forward import squared_distance
 from jaxtv.experiments.noisy_tv import NoisyTVConfig, make_model
-from jaxtv.experiments.noisy_tv.data import Datasets, make_world
+from jaxtv.experiments.noisy_tv.data import Datasets, encoder_inputs, make_world
 from jaxtv.experiments.noisy_tv.protocol import train_and_read
 from jaxtv.learning import History, fit
 from jaxtv.learning.blocks import map_in_blocks
@@ -60,7 +60,7 @@ def _fit_forward(
     groups = [test.state, test.next_state, *pressed, train.state, train.next_state]
     features = map_in_blocks(
         lambda states: make_model(config).apply(
-            encoder_params, jax.vmap(env.observe)(states), method="encode"
+            encoder_params, encoder_inputs(config, states), method="encode"
         ),
         jax.tree.map(lambda *leaves: jnp.concatenate(leaves), *groups),
     )

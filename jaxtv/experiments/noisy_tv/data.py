@@ -1,6 +1,6 @@
 """The world of a run and the data drawn from it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 from jax import Array
@@ -8,6 +8,7 @@ from jax import Array
 from jaxtv.envs import Arm, Corridor, Experience, Pixels, WithTV, collect
 from jaxtv.envs.tv import TVState
 from jaxtv.experiments.noisy_tv.config import NoisyTVConfig
+from jaxtv.learning.packed import MAX_BITS, Packed
 
 EVALUATION_SIZE = 20_000
 PROBE_SIZE = 15_000
@@ -33,6 +34,13 @@ def make_world(config: NoisyTVConfig) -> WithTV:
     corridor = Corridor(config.cells, config.episode_length)
     seen = Pixels(corridor, config.scale) if config.observation == "pixels" else corridor
     return WithTV(seen, config.tv, config.bits, config.redraw, scale=config.scale)
+
+
+def encoder_inputs(config: NoisyTVConfig, states: TVState) -> Any:
+    """The observations of a batch of states, packed where an encoder is faster for it."""
+    if config.observation == "pixels" or config.bits > MAX_BITS:
+        return jax.vmap(make_world(config).observe)(states)
+    return Packed(states.world.position, states.words[:, 0], config.cells, config.bits)
 
 
 def draw_datasets(key: Array, config: NoisyTVConfig) -> Datasets:

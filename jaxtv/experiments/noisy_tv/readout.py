@@ -9,7 +9,7 @@ from jax import Array
 from jaxtv.envs import Arm, Experience
 from jaxtv.envs.tv import TVState
 from jaxtv.experiments.noisy_tv.config import NoisyTVConfig
-from jaxtv.experiments.noisy_tv.data import UniformStates, make_world
+from jaxtv.experiments.noisy_tv.data import UniformStates, encoder_inputs, make_world
 from jaxtv.learning.blocks import map_in_blocks
 from jaxtv.probes import Score, logistic_probe, mlp_probe, pair_probe, sensitivity
 
@@ -29,7 +29,7 @@ def read_out(
     full = config.probes == "full"
     groups = [*uniform, steps.state, steps.next_state] if full else list(uniform)
     phi, phi_redrawn, phi_moved, *phi_steps = _encode_groups(
-        lambda states: encode(jax.vmap(env.observe)(states)), groups
+        lambda states: encode(encoder_inputs(config, states)), groups
     )
     unblocked = uniform.moved.world.position != uniform.state.world.position
     ratio, tv_term, move_term = sensitivity(phi, phi_redrawn, phi_moved, unblocked)

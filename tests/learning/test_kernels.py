@@ -1,0 +1,79 @@
+"""Each device has its own arrangement of a layer. All of them give the plain layer's numbers."""
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+
+from jaxtv.learning import MLP
+from jaxtv.learning.classes import cross_entropy
+from jaxtv.learning.packed import Packed
+
+KEY = jax.random.key(0)
+X = np.random.default_rng(0).normal(size=(10, 5)).astype(np.float32)
+
+
+@pytest.fixture(autouse=True, params=["cpu", "default"])
+def branch(request, monkeypatch):
+    """`default` is what a GPU or a TPU runs."""
+    monkeypatch.setattr(
+        jax.lax, "platform_dependent", lambda *arguments, **ways: ways[request.param](*arguments)
+    )
+    jax.clear_caches()
+    yield
+    jax.clear_caches()
+
+
+def plain(params, x):
+    for depth, layer in enumerate(params["params"]["layers"]):
+        x = (jax.nn.elu(x) if depth else x) @ layer["weights"].T + layer["bias"]
+    return x
+
+
+def value_and_gradients(function, *arguments):
+    wrt = tuple(range(len(arguments)))
+    return jax.jit(jax.value_and_grad(lambda *a: jnp.sin(function(*a)).sum(), wrt))(*arguments)
+
+
+def random_params(network, x):
+    rng = np.random.default_rng(1)
+    shapes = jax.eval_shape(network.init, KEY, x)
+    return jax.tree.map(lambda leaf: rng.uniform(-0.5, 0.5, leaf.shape).astype("f"), shapes)
+
+
+@pytest.mark.parametrize("hidden", [(7, 4), (1, 5)])
+def test_the_tuned_network_and_its_gradient_equal_the_plain_ones(hidden):
+    network = MLP(hidden, 3)
+    params = random_params(network, X)
+    tuned, expected = (value_and_gradients(apply, params, X) for apply in (network.apply, plain))
+    chex.assert_trees_all_close(tuned, expected, rtol=1e-4, atol=2e-6)
+    np.testing.assert_allclose(jax.jit(network.apply)(params, X[0]), plain(params, X[0]), atol=1e-6)
+
+
+@pytest.mark.parametrize(("places", "bits", "outputs"), [(8, 32, 2), (70, 7, 8), (2, 1, 1)])
+def test_packed_inputs_are_read_as_their_one_hot_and_bits(places, bits, outputs):
+    rng = np.random.default_rng(0)
+    place, screen = rng.integers(places, size=50), rng.integers(2, size=(50, bits))
+    word = (screen << np.arange(bits)).sum(axis=1).astype(np.uint32)
+    packed = Packed(place.astype(np.int32), word, places, bits)
+    spelled = np.hstack([np.eye(places)[place], screen]).astype(np.float32)
+    network = MLP((9,), outputs)
+    params = random_params(network, spelled)
+    chex.assert_trees_all_close(
+        value_and_gradients(lambda params: network.apply(params, packed), params),
+        value_and_gradients(lambda params: plain(params, spelled), params),
+        rtol=1e-4,
+        atol=2e-5,
+    )
+
+
+@pytest.mark.parametrize("classes", [2, 3, 5])
+def test_cross_entropy_and_its_gradient_are_optax_s(classes):
+    logits, labels = 40 * X[:, :classes], np.arange(10) % classes
+    ours, theirs = (
+        value_and_gradients(lambda logits, loss=loss: loss(logits, labels) / 100, logits)
+        for loss in (cross_entropy, optax.softmax_cross_entropy_with_integer_labels)
+    )
+    chex.assert_trees_all_close(ours, theirs, rtol=1e-5, atol=1e-8)
