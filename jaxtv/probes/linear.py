@@ -1,6 +1,7 @@
 """Logistic regression, solved to its optimum by Newton's method."""
 
 import functools
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -14,8 +15,11 @@ from jaxtv.types import PyTree
 
 _MAX_NEWTON_STEPS = 60
 _MAX_GRADIENT_STEPS = 15
-_MAX_HALVINGS = 12
+_MAX_OCTAVES = 12
+_MAX_BLOCK_ROWS = 1024  # classes times features: the blocks take that many numbers per example
 _TOLERANCE = 1e-5  # the fall in mean loss at which to stop
+
+Linear = Callable[[Array], Array]
 
 
 def logistic_probe(
@@ -68,9 +72,18 @@ def _newton(inputs: Array, labels: Array, penalty: Array, logit_count: int) -> A
     wanted = labels[None, :] if binary else jax.nn.one_hot(labels, logit_count, dtype=int, axis=0)
     averaging = jax.lax.optimization_barrier(inputs.T / len(labels))  # or each use redoes it
 
-    def objective(weights: Array) -> Array:
-        fit = cross_entropy((weights @ inputs).T, labels).mean()
-        return fit + jnp.vdot(weights @ penalty, weights) / 2
+    def preconditioner(p: Array) -> Linear:
+        """Each class's own block of the Hessian, inverted. Few examples shape it near the end."""
+        if binary or logit_count * len(inputs) > _MAX_BLOCK_ROWS:
+            return lambda residual: residual
+        weighted = jax.lax.optimization_barrier((p * (1 - p))[:, None] * inputs[None])
+        inverses = jax.vmap(_damped_inverse)(weighted @ averaging + penalty[None])
+
+        def apply(residual: Array) -> Array:
+            solved = (inverses * residual[:, None]).sum(axis=2)
+            return solved - solved.mean(axis=0, keepdims=True)  # a shift of all logits does nothing
+
+        return apply
 
     def step(carry: PyTree) -> PyTree:
         weights, loss, _, count = carry
@@ -83,16 +96,16 @@ def _newton(inputs: Array, labels: Array, penalty: Array, logit_count: int) -> A
             return (moved - p * shift) @ averaging + direction @ penalty + 1e-7 * direction
 
         gradient = (p - wanted.astype(p.dtype)) @ averaging + weights @ penalty
-        direction, _ = jax.scipy.sparse.linalg.cg(
-            curvature, gradient, tol=0.1, maxiter=_MAX_GRADIENT_STEPS
-        )
-        halvings, new_loss = jax.lax.while_loop(
-            lambda tried: (tried[0] < _MAX_HALVINGS) & ~(tried[1] <= loss + _TOLERANCE),
-            lambda tried: (tried[0] + 1, objective(weights - 0.5 ** (tried[0] + 1) * direction)),
-            (-jnp.ones_like(loss), jnp.full_like(loss, jnp.inf)),
-        )
-        improved = new_loss <= loss + _TOLERANCE
-        weights = jnp.where(improved, weights - 0.5**halvings * direction, weights)
+        direction = _conjugate_gradients(curvature, gradient, preconditioner(p))
+        slope = direction @ inputs
+
+        def objective(length: Array) -> Array:
+            moved = weights - length * direction
+            fit = cross_entropy((logits - length * slope).T, labels).mean()
+            return fit + jnp.vdot(moved @ penalty, moved) / 2
+
+        length, new_loss = _line_search(objective, loss)
+        weights = jnp.where(length > 0, weights - length * direction, weights)
         return weights, new_loss, loss - new_loss, count + 1
 
     start = jnp.zeros((logit_count, len(inputs)), inputs.dtype)
@@ -102,3 +115,57 @@ def _newton(inputs: Array, labels: Array, penalty: Array, logit_count: int) -> A
         step,
         (start, loss, loss, jnp.array(0)),
     )[0]
+
+
+def _damped_inverse(matrix: Array) -> Array:
+    """By Gauss–Jordan elimination, which needs no pivoting on a positive definite matrix."""
+    size, identity = len(matrix), jnp.eye(len(matrix), dtype=matrix.dtype)
+
+    def eliminate(index: Array, rows: Array) -> Array:
+        pivot = rows[index] / rows[index, index]
+        return rows - jnp.outer(rows[:, index] - (jnp.arange(size) == index), pivot)
+
+    start = jnp.concatenate([matrix + identity * (1e-4 * matrix + 1e-7), identity], axis=1)
+    return jax.lax.fori_loop(0, size, eliminate, start)[:, size:]
+
+
+def _conjugate_gradients(multiply: Linear, target: Array, precondition: Linear) -> Array:
+    """Solves roughly. JAX's own compiles `multiply` and `precondition` twice."""
+
+    def iterate(carry: PyTree) -> PyTree:
+        solution, residual, direction, last_fit, count = carry
+        eased = precondition(residual)
+        fit = jnp.vdot(residual, eased)
+        direction = eased + fit / last_fit * direction
+        product = multiply(direction)
+        length = fit / jnp.vdot(direction, product)
+        return solution + length * direction, residual - length * product, direction, fit, count + 1
+
+    enough, zeros = 0.01 * jnp.vdot(target, target), jnp.zeros_like(target)
+    return jax.lax.while_loop(
+        lambda carry: (jnp.vdot(carry[1], carry[1]) > enough) & (carry[4] < _MAX_GRADIENT_STEPS),
+        iterate,
+        (zeros, target, zeros, jnp.ones_like(enough), jnp.array(0)),
+    )[0]
+
+
+def _line_search(objective: Callable[[Array], Array], loss: Array) -> tuple[Array, Array]:
+    """A length of step, and the loss there. From 1 it doubles while that pays, or else halves.
+
+    Where classes can be separated, Newton's own step gains only about one unit of margin.
+    """
+
+    def attempt(search: PyTree) -> PyTree:
+        length, best, best_loss, _ = search
+        found = objective(length)
+        doubles = (length >= 1) & (found < 0.95 * best_loss)
+        halves = (best == 0) & ~(found <= loss + _TOLERANCE)
+        return (
+            jnp.where(doubles, 2 * length, length / 2),
+            jnp.where(found < best_loss, length, best),
+            jnp.fmin(found, best_loss),
+            (doubles | halves) & (abs(jnp.log2(length)) < _MAX_OCTAVES),
+        )
+
+    start = jnp.ones_like(loss), jnp.zeros_like(loss), loss, jnp.array(True)
+    return jax.lax.while_loop(lambda search: search[3], attempt, start)[1:3]

@@ -27,7 +27,8 @@ def whitener(centred: Array, ridge: Array) -> Array:
         unit = rows[index] / jnp.linalg.norm(rows[index])
         order = jnp.arange(width)
         overlap = jnp.where(order > index, jnp.matmul(rows, unit, precision="highest"), 0)
-        return (rows - jnp.outer(overlap, unit)).at[index].set(unit)
+        unit, overlap = jax.lax.optimization_barrier((unit, overlap))  # so `rows` changes in place
+        return jnp.where((order == index)[:, None], unit[None], rows - jnp.outer(overlap, unit))
 
     rows = jnp.concatenate([centred.T / count**0.5, jnp.diag(ridge)], axis=1)
     return jax.lax.fori_loop(0, width, sweep_out, rows)[:, count:] / ridge[None, :]

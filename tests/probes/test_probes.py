@@ -33,6 +33,20 @@ def test_the_logistic_probe_is_scikit_learn_s(classes, l2):
     np.testing.assert_allclose(score.accuracy, expected, atol=0.005)
 
 
+def test_the_logistic_probe_reaches_the_optimum_where_classes_are_nearly_separable():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(8, size=3000)
+    x = (3.0 * labels[:, None] * rng.normal(size=24) + rng.normal(size=(3000, 24))).astype("f")
+    x = x @ np.diag(np.geomspace(1, 0.01, 24)).astype("f")
+    peer = LogisticRegression(solver="newton-cholesky", tol=1e-9).fit(
+        x[:2000].astype(float), labels[:2000]
+    )
+    # Far from the training examples, only the same weights give the same classes.
+    x[2000:] += 5 * rng.normal(size=(1000, 24))
+    labels[2000:] = peer.predict(x[2000:].astype(float))
+    assert logistic_probe(x, labels, classes=8).accuracy > 0.97
+
+
 def test_the_logistic_probe_reaches_the_bayes_rate_of_two_gaussians():
     labels = np.arange(30_000) % 2
     x = np.random.default_rng(1).normal(size=(30_000, 1)) + 2 * labels[:, None]
