@@ -57,7 +57,9 @@ def test_imports_point_one_way(package):
     }
     assert imported <= ALLOWED_IMPORTS[package] | {
         package,
+        "choices",
         "errors",
+        "lazy",
         "hyperparameters",
         "options",
         "pytrees",

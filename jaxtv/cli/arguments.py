@@ -4,7 +4,7 @@ import argparse
 import ast
 import enum
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn
 
 import jaxtv
@@ -12,6 +12,12 @@ from jaxtv.errors import InputError, OptionError
 from jaxtv.options import Option
 
 OPTION_PREFIX = "option:"  # keeps an experiment's options apart from the command's own
+# A config field of the same name wins over these, so that a new flag never refuses an old
+# experiment. Every flag that is added from now on belongs here.
+_YIELDING_FLAGS: dict[str, dict[str, Any]] = {
+    "--deterministic": {"action": "store_true", "help": "have a GPU give the same bits each time"},
+    "--no-cache": {"action": "store_true", "help": "neither read nor write the compile cache"},
+}
 
 
 class Parser(argparse.ArgumentParser):
@@ -48,7 +54,9 @@ def main_parser() -> Parser:
     return parser
 
 
-def run_parser(target: str = "EXPERIMENT", description: str = "") -> Parser:
+def run_parser(
+    target: str = "EXPERIMENT", description: str = "", fields: Iterable[str] = ()
+) -> Parser:
     parser = Parser(
         prog=f"jaxtv run {target}".replace("%", "%%"),
         usage="%(prog)s [--OPTION VALUE [VALUE ...]] [--seeds N] [--first-seed K] [--out DIR]",
@@ -65,10 +73,14 @@ def run_parser(target: str = "EXPERIMENT", description: str = "") -> Parser:
     add(
         "--artifacts", metavar="{first,all,none}", help="seeds whose parameters and arrays are kept"
     )
-    add("--chunk", metavar="N", help="runs per compiled call (default: sized for the hardware)")
+    add("--chunk", metavar="N", help="runs per device and call (default: sized for the hardware)")
     add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address")
     add("--dry-run", action="store_true", help="print the runs to do and the programs to compile")
     add("--allow-mixed-code", action="store_true", help="add to rows that came from other code")
+    taken = set(map(flag, fields))
+    for name, settings in _YIELDING_FLAGS.items():
+        if name not in taken:
+            add(name, **settings)
     return parser
 
 

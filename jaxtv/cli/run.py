@@ -1,7 +1,7 @@
 """`jaxtv run`."""
 
 import contextlib
-import os
+import importlib
 import re
 import sys
 from collections.abc import Iterator
@@ -9,17 +9,15 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
-import jax
-import pandas as pd
-
+import jaxtv
 from jaxtv import experiments
 from jaxtv.cli.arguments import OPTION_PREFIX, add_options, flag, run_parser, typed_value
 from jaxtv.errors import InputError, OptionError, unknown_name
 from jaxtv.references import look_first_in
-from jaxtv.reports import report
-from jaxtv.sweeps import Experiment, sweep
+from jaxtv.sweeps import Experiment
 from jaxtv.sweeps.configs import Schema, by_option, leaves
 from jaxtv.sweeps.grids import read_axes
+from jaxtv.sweeps.requests import read_request
 from jaxtv.sweeps.sweep_files import read_sweep_file
 
 _CONNECT_SECONDS = 10
@@ -40,33 +38,44 @@ def run(target: str, arguments: list[str]) -> None:
     name = path.stem if is_file else re.sub(r"[^\w-]+", "_", experiment.name)
     out = flags.pop("out", str(Path("results", name)))
     address = flags.pop("scheduler", None)
-    request = {key: written[key] for key in ("seeds", "first_seed", "points") if key in written}
-    if "points" in request:  # a flag overrides the points too
-        points = [by_option(schema, point) for point in request["points"]]
-        request["points"] = [{k: v for k, v in point.items() if k not in typed} for point in points]
-    _use_compilation_cache()
+    asked = {key: written[key] for key in ("seeds", "first_seed", "points") if key in written}
+    if "points" in asked:  # a flag overrides the points too
+        points = [by_option(schema, point) for point in asked["points"]]
+        asked["points"] = [{k: v for k, v in point.items() if k not in typed} for point in points]
+    dry_run, mixed = flags.pop("dry_run"), flags.pop("allow_mixed_code")
+    use_cache = not flags.pop("no_cache", False)
     try:
-        with _cluster(None if flags["dry_run"] else address) as executor:
-            grid = by_option(schema, written["options"]) | typed
-            table = sweep(experiment, grid=grid, out=out, executor=executor, **request | flags)
+        grid = by_option(schema, written["options"]) | typed
+        request = read_request(experiment, grid=grid, **asked | flags)
+        # Only now that the request is known to be good are JAX and pandas worth their seconds.
+        from jaxtv.cli import cache
+        from jaxtv.sweeps.engine import carry_out
+
+        with cache.compilation_cache(use_cache), _cluster(None if dry_run else address) as executor:
+            table = carry_out(request, out, executor, mixed, dry_run, meanwhile=_load_reports)
     except OptionError as error:
         if is_file and error.name not in (*typed, *flags, "out", "scheduler"):
             raise InputError(f"{path}: {error}") from None
         raise
 
-    if flags["dry_run"]:
+    if dry_run:
         print(_plan_text(table))
         return
     del table  # the report reads the whole folder
-    print(report(out, experiment))
+    print(jaxtv.report(out, experiment))
     print(f"\nwrote {Path(out) / 'report.html'}", file=sys.stderr)
+
+
+def _load_reports() -> None:
+    for module in ("jaxtv.reports", "matplotlib.backends.backend_pdf", "scipy.special"):
+        importlib.import_module(module)
 
 
 def _parse(
     target: str, arguments: list[str], experiment: Experiment, schema: Schema
 ) -> tuple[dict[str, Any], dict[str, list[Any]]]:
     """The command's own flags and the experiment's options, as far as they were given."""
-    parser = run_parser(target, experiment.question)
+    parser = run_parser(target, experiment.question, schema.options)
     defaults = {name: [value] for name, value in leaves(experiment.config)}
     add_options(parser, schema.options, defaults | read_axes(schema, experiment.grid))
     parsed, unknown = parser.parse_known_args(arguments)
@@ -83,13 +92,6 @@ def _parse(
         if OPTION_PREFIX + name in given
     }
     return given, typed
-
-
-def _use_compilation_cache() -> None:
-    if not jax.config.values["jax_compilation_cache_dir"]:
-        caches = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
-        jax.config.update("jax_compilation_cache_dir", str(caches / "jaxtv"))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
 @contextlib.contextmanager
@@ -116,7 +118,7 @@ def _cluster(address: str | None) -> Iterator[Executor | None]:
             raise InputError("one chunk keeps killing its workers: try a smaller --chunk") from None
 
 
-def _plan_text(programs: pd.DataFrame) -> str:
+def _plan_text(programs: Any) -> str:
     to_do = programs["runs_to_do"]
     return (
         f"{programs.to_string(index=False)}\n\nruns to do: {to_do.sum():,} of "

@@ -1,12 +1,13 @@
 """Worlds, the TV that any of them can carry, and rollouts."""
 
+from jaxtv.choices import Arm
 from jaxtv.envs.corridor import Corridor
 from jaxtv.envs.foraging import ForagingLine
 from jaxtv.envs.grid import Grid
 from jaxtv.envs.layouts import four_rooms, maze, room
 from jaxtv.envs.pixels import Pixels
 from jaxtv.envs.rollouts import Experience, collect, rollout
-from jaxtv.envs.tv import Arm, WithTV
+from jaxtv.envs.tv import WithTV
 from jaxtv.envs.world import Step, World
 
 __all__ = [

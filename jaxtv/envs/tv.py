@@ -1,6 +1,5 @@
 """The noisy TV and its button, as a wrapper for any world."""
 
-import enum
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
@@ -10,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxtv.choices import Arm
 from jaxtv.envs import draws
 from jaxtv.envs.world import Step, World
 from jaxtv.errors import InputError
@@ -17,15 +17,6 @@ from jaxtv.options import Option
 from jaxtv.types import Discrete, PyTree
 
 _WORD = 32
-
-
-class Arm(enum.IntEnum):
-    """When the bits are redrawn, beside at every reset."""
-
-    frozen = 0  # never
-    slot = 1  # on a press
-    flicker = 2  # on every step
-    blank = 3  # there is nothing to draw: all bits are zero
 
 
 class TVState(NamedTuple):

@@ -1,16 +1,14 @@
 """Convnets for small images, as products of patches: on a CPU that beats XLA's convolution."""
 
-from typing import Literal
-
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv.choices import Convnet
 from jaxtv.learning.activations import elu
 from jaxtv.learning.networks import MLP
 
-Convnet = Literal["small", "icm"]
 _FILTERS = {"small": (8, 16), "icm": (32, 32, 32, 32)}
 _ICM_SIDE = 42
 

@@ -15,6 +15,8 @@ from warnings import warn
 import jinja2
 import matplotlib
 import pandas as pd
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 
 from jaxtv.errors import InputError
 from jaxtv.reports.drawing import STYLE, Plot
@@ -117,8 +119,8 @@ def _save(plots: Iterable[Plot], folder: Path) -> Iterator[dict[str, Any]]:
         stem += f"_{len(used)}" * (stem.lower() in used)
         used.add(stem.lower())
         png, pdf = io.BytesIO(), io.BytesIO()
+        _fix_layout(plot.figure)
         plot.figure.savefig(png, format="png", dpi=_PNG_DPI)
-        plot.figure.set_layout_engine("none")  # laying out is half the time of a save
         plot.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
         write_atomically(folder / f"{stem}.png", png.getbuffer())
         write_atomically(folder / f"{stem}.pdf", pdf.getbuffer())
@@ -128,6 +130,18 @@ def _save(plots: Iterable[Plot], folder: Path) -> Iterator[dict[str, Any]]:
             "png": base64.b64encode(png.getbuffer()).decode(),
             "width": round(plot.figure.get_figwidth() * _PAGE_DPI),
         }
+
+
+def _fix_layout(figure: Figure) -> None:
+    """Lays a figure out once. While it has an engine, even an idle one, each save draws twice."""
+    FigureCanvasAgg(figure)
+    figure.set_dpi(_PNG_DPI)  # so that text is measured once, for the layout and the picture
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    with matplotlib.rc_context(
+        {"figure.autolayout": False, "figure.constrained_layout.use": False}
+    ):
+        figure.set_layout_engine(None)
 
 
 def _fixed_settings(table: pd.DataFrame, axes: list[str]) -> dict[str, str]:

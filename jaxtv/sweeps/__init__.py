@@ -1,11 +1,16 @@
 """Grids, batching, workers, storage and statistics, for any pure JAX function."""
 
-from jaxtv.sweeps.artifacts import load_artifacts
-from jaxtv.sweeps.engine import sweep
-from jaxtv.sweeps.experiment import Experiment
-from jaxtv.sweeps.folder import load
-from jaxtv.sweeps.outputs import Curve
-from jaxtv.sweeps.statistics import paired_difference, summarize
+from typing import TYPE_CHECKING
+
+from jaxtv.lazy import lazy_attributes
+
+if TYPE_CHECKING:
+    from jaxtv.sweeps.artifacts import load_artifacts
+    from jaxtv.sweeps.engine import sweep
+    from jaxtv.sweeps.experiment import Experiment
+    from jaxtv.sweeps.folder import load
+    from jaxtv.sweeps.outputs import Curve
+    from jaxtv.sweeps.statistics import paired_difference, summarize
 
 __all__ = [
     "Curve",
@@ -16,3 +21,20 @@ __all__ = [
     "summarize",
     "sweep",
 ]
+
+__getattr__ = lazy_attributes(
+    __name__,
+    {
+        "Curve": "outputs",
+        "Experiment": "experiment",
+        "load": "folder",
+        "load_artifacts": "artifacts",
+        "paired_difference": "statistics",
+        "summarize": "statistics",
+        "sweep": "engine",
+    },
+)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from jaxtv.errors import InputError
+from jaxtv.sweeps.memory import is_out_of_memory
 from jaxtv.sweeps.programs import Inputs
 from jaxtv.sweeps.rows import point_of, seed_of
 from jaxtv.sweeps.shipping import Parcel
-from jaxtv.sweeps.workers import Finished, Sizing, is_out_of_memory
+from jaxtv.sweeps.workers import Finished, Sizing
 
 
 @dataclass
@@ -37,9 +38,11 @@ def dispatch(
     jobs: Sequence[Job],
     executor: Executor,
     window: int,
+    on_started: Callable[[], object],
     on_finished: Callable[[Job, np.ndarray, Finished], None],
 ) -> None:
     """Runs every job, with at most `window` chunks under way. Memory errors halve a job's chunk."""
+    has_started = False
     done: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
     under_way: dict[Future[Any], tuple[Job, range, int]] = {}
     try:
@@ -50,6 +53,9 @@ def dispatch(
                 future.add_done_callback(done.put)
             if not under_way:
                 return
+            if not has_started:
+                has_started = True
+                on_started()
             future = done.get()
             job, places, width = under_way.pop(future)
             error = future.exception()
@@ -69,7 +75,7 @@ def dispatch(
 def _next_chunks(jobs: Sequence[Job], count: int) -> Iterator[tuple[Job, range]]:
     for job in jobs:
         while count and job.waiting:
-            places, width = job.waiting.pop(), job.sizing.chunk
+            places, width = job.waiting.pop(), job.sizing.chunk * job.sizing.devices
             if len(places) > width:
                 job.waiting.append(places[width:])
             count -= 1
@@ -89,7 +95,8 @@ def _submit(executor: Executor, job: Job, places: range) -> Future[Finished]:
 
 def _narrow(job: Job, failed_width: int, error: BaseException) -> None:
     if failed_width == 1:
-        raise InputError("one run alone is out of memory: make the run smaller") from error
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"one run alone is out of memory ({cause}): make it smaller") from error
     if job.sizing.chunk >= failed_width:
         job.sizing = job.sizing._replace(chunk=failed_width // 2, cramped=False)
         message = f"out of memory with chunks of {failed_width}: going on with {failed_width // 2}"

@@ -4,23 +4,19 @@ import contextlib
 import dataclasses
 import functools
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
 
 from jaxtv.errors import InputError
-from jaxtv.options import Option
 from jaxtv.sweeps.experiment import Experiment, Run
 from jaxtv.sweeps.folder import Folder
-from jaxtv.sweeps.grids import Resolver, expand, read_seeds
+from jaxtv.sweeps.hardware import local_worker_count
 from jaxtv.sweeps.launch import Launch
+from jaxtv.sweeps.requests import Artifacts, Request, read_request
 from jaxtv.sweeps.shipping import Parcel
-from jaxtv.sweeps.sizing import MAX_CHUNK
-from jaxtv.sweeps.workers import local_worker_count
-
-Artifacts = Literal["first", "all", "none"]
 
 # An executor does not tell its size. These keep a cluster of up to a few hundred workers busy.
 _FOREIGN_WINDOW = 1024
@@ -44,6 +40,7 @@ def sweep(
     allow_mixed_code: bool = False,
     dry_run: bool = False,
     progress: bool = True,
+    deterministic: bool = False,
 ) -> pd.DataFrame:
     """Runs `run(jax.random.key(seed), config)` for every seed at every point, one row each.
 
@@ -67,48 +64,63 @@ def sweep(
         traced: Fields to batch though they are not floats.
         static: Fields to compile once per value though they are floats.
         artifacts: Whose "artifacts" go to `out`: each point's first seed, all runs, or none.
-        chunk: Runs per call of the compiled program. By default, sized for the hardware.
+        chunk: Runs per device in a call of the compiled program. By default, sized for it.
         executor: Where chunks go, such as a Dask client's `get_executor()`. By default, every
             core or device of this machine.
         allow_mixed_code: Add to a folder whose rows came from other code.
         dry_run: Run and write nothing; return one row per program, with its runs still to do.
-        progress: Report on standard error.
+        progress: Name the device and report progress, on standard error.
+        deterministic: Have a GPU give the same bits each time, at some cost in speed.
 
     Raises:
         InputError: The request cannot be carried out; the message says why.
     """
-    experiment = _as_experiment(run, config, traced, static)
-    seed_list = read_seeds(experiment.seeds if seeds is None else seeds, first_seed)
-    artifacts = Option(Artifacts).read("artifacts", artifacts)
-    chunk = Option(int | None, minimum=1, maximum=MAX_CHUNK).read("chunk", chunk)
-    resolver = Resolver(experiment)
-    resolved = expand(resolver, experiment.grid, grid or {}, points, len(seed_list))
-    folder = None if out is None else Folder(out)
+    request = read_request(
+        _as_experiment(run, config, traced, static),
+        grid=grid,
+        points=points,
+        seeds=seeds,
+        first_seed=first_seed,
+        artifacts=artifacts,
+        chunk=chunk,
+        deterministic=deterministic,
+    )
+    return carry_out(request, out, executor, allow_mixed_code, dry_run, progress)
 
+
+def carry_out(
+    request: Request,
+    out: str | os.PathLike[str] | None,
+    executor: Executor | None,
+    allow_mixed_code: bool,
+    dry_run: bool,
+    progress: bool = True,
+    meanwhile: Callable[[], object] = lambda: None,
+) -> pd.DataFrame:
+    """`sweep`, for a request that has been read. `meanwhile` is called while workers compile."""
+    folder = None if out is None else Folder(out)
     with contextlib.ExitStack() as stack:
         if folder:
             folder.refuse_foreign_results()
             if not dry_run:
                 stack.enter_context(folder.locked())
-        launch = Launch(experiment, resolver, resolved, seed_list, folder)
+        launch = Launch(request, folder)
         launch.compare_code(allow_mixed_code)
-        missing = launch.find_missing(artifacts, repair=not dry_run)
+        missing = launch.find_missing(repair=not dry_run)
         if dry_run:
             return launch.plan(missing)
 
-        window, machines, compile_ahead = _FOREIGN_WINDOW, _ASSUMED_MACHINES, 0
+        window, machines, compile_ahead = _FOREIGN_WINDOW, _ASSUMED_MACHINES, False
         if executor is None:
             workers = local_worker_count()
             executor = ThreadPoolExecutor(workers, thread_name_prefix="jaxtv")
             stack.callback(executor.shutdown, wait=False, cancel_futures=True)
-            window, machines, compile_ahead = 2 * workers, 1, int(workers > 1)
-        for places, runs in missing:
-            if len(runs):
-                job = launch.add_job(places, runs, artifacts, executor, machines, chunk)
-                if compile_ahead and job.parcel:  # while the other programs are traced
-                    executor.submit(Parcel.prepare, job.parcel, job.sizing.chunk)
-                    compile_ahead -= 1
-        launch.run(executor, window, progress)
+            window, machines, compile_ahead = 2 * workers, 1, workers > 1
+        for number, (places, runs) in enumerate(each for each in missing if len(each[1])):
+            job = launch.add_job(places, runs, executor, machines, progress)
+            if compile_ahead and number == 0 and job.parcel:  # while the others are traced
+                executor.submit(Parcel.prepare, job.parcel, job.sizing.chunk)
+        launch.run(executor, window, progress, compile_ahead, meanwhile)
         return launch.table()
 
 

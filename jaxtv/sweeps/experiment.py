@@ -5,10 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-from jax import Array
-
-Run = Callable[[Array, Any], Mapping[str, Any]]
+Run = Callable[[Any, Any], Mapping[str, Any]]  # (key, config)
 
 
 @dataclass(frozen=True)
@@ -42,4 +39,4 @@ class Experiment:
     static: Sequence[str] = ()
     headline: Sequence[str] = ()
     compare: tuple[str, Any, Any] | None = None
-    figures: Callable[[pd.DataFrame, Path], Iterable[Any]] | None = None
+    figures: Callable[[Any, Path], Iterable[Any]] | None = None

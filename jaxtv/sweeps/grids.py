@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any, NamedTuple
 from warnings import warn
 
-import jax
 import numpy as np
 
 from jaxtv.errors import InputError, OptionError
@@ -69,7 +68,7 @@ class Resolver:
 
 def _text_of_unstored(value: Any) -> str:
     # An array's repr leaves out its middle.
-    return repr(np.asarray(value).tolist() if isinstance(value, np.ndarray | jax.Array) else value)
+    return repr(np.asarray(value).tolist() if hasattr(value, "__dlpack__") else value)
 
 
 def _traceable(name: str, value: Any) -> bool | int | float:

@@ -2,9 +2,11 @@
 
 import contextlib
 import datetime
+import itertools
 import json
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any
 
@@ -19,35 +21,31 @@ from jaxtv.sweeps.dispatch import Job, dispatch
 from jaxtv.sweeps.experiment import Experiment
 from jaxtv.sweeps.folder import Folder
 from jaxtv.sweeps.grids import Point, Resolver
+from jaxtv.sweeps.hardware import Hardware, local_hardware
 from jaxtv.sweeps.manifest import Manifest
 from jaxtv.sweeps.programs import Program, Recipe, trace
 from jaxtv.sweeps.progress import show_progress
+from jaxtv.sweeps.requests import Request
 from jaxtv.sweeps.rows import Rows, point_of, run_ids, seed_of
 from jaxtv.sweeps.shipping import Parcel
-from jaxtv.sweeps.sizing import estimate
-from jaxtv.sweeps.workers import Finished, Sizing
+from jaxtv.sweeps.workers import Finished
 
 
 class Launch:
     """Used in order: `compare_code`, `find_missing`, `add_job` for each program, then `run`."""
 
-    def __init__(
-        self,
-        experiment: Experiment,
-        resolver: Resolver,
-        points: Sequence[Point],
-        seeds: np.ndarray,
-        folder: Folder | None,
-    ) -> None:
-        self._experiment, self._resolver, self._folder = experiment, resolver, folder
-        self._points, self._seeds = points, seeds
+    def __init__(self, request: Request, folder: Folder | None) -> None:
+        self._request, self._folder = request, folder
+        self._experiment, self._resolver = request.experiment, request.resolver
+        self._points, self._seeds = request.points, request.seeds
+        self._hardware: Hardware | None = None  # a worker's
         self._manifest = folder.read_manifest(required=False) if folder else Manifest()
         self._programs: dict[str, Program] = {}
         self._jobs: list[tuple[Job, dict[str, Any]]] = []  # with its entry in the manifest
         self._code = self._manifest.code[-1] if self._manifest.code else None
         self._rows = Rows()
         self._numbers = np.empty(0, np.int64)  # of the points, in `_rows`
-        self._compare = _read_comparison(experiment, resolver)
+        self._compare = _read_comparison(self._experiment, self._resolver)
         self._start = time.perf_counter()
 
     def compare_code(self, allow_mixed_code: bool) -> None:
@@ -62,13 +60,13 @@ class Launch:
         if cause:
             self._code = None
 
-    def find_missing(self, artifacts: str, repair: bool) -> list[tuple[list[int], np.ndarray]]:
+    def find_missing(self, repair: bool) -> list[tuple[list[int], np.ndarray]]:
         """For each program, the places of its points and the ids of its runs still to do."""
         if self._folder:
             self._rows = self._folder.read_chunks(self._manifest, set_aside=repair)
         self._numbers = self._rows.number(point.identity for point in self._points)
         done = complete = self._rows.ids()
-        if self._folder and artifacts == "all":
+        if self._folder and self._request.artifacts == "all":
             kept = stored_artifacts(self._folder, self._manifest)
             seeds = np.array([seed for _, seed in kept], np.int64)
             complete = np.intersect1d(done, run_ids(self._rows.number(p for p, _ in kept), seeds))
@@ -108,27 +106,32 @@ class Launch:
         self,
         places: list[int],
         runs: np.ndarray,
-        artifacts: str,
         executor: Executor,
         machines: int,
-        chunk: int | None,
+        progress: bool,
     ) -> Job:
         """Traces and sizes one program."""
         points = [self._points[place] for place in places]
         program = self._program_of(points[0])
-        parcel = Parcel(program)
+        if self._hardware is None:
+            self._hardware = executor.submit(local_hardware).result()
+            if progress:
+                workers = "workers with " * (machines > 1)
+                print(f"running on {workers}{self._hardware}", file=sys.stderr, flush=True)
+        platform, chunk = self._hardware.platform, self._request.chunk
+        parcel, fingerprint = Parcel(program, platform), program.lowering(platform).fingerprint
         sizing = executor.submit(Parcel.size, parcel, len(runs), machines, chunk).result()
 
         self._code = self._code or provenance.describe_code(self._experiment)
-        known = (e for e in self._code["programs"] if e["fingerprint"] == program.fingerprint)
+        known = (e for e in self._code["programs"] if e["fingerprint"] == fingerprint)
         entry: dict[str, Any] = next(known, {})
         if entry.get("device") == sizing.device and not chunk:
             if not entry["cramped"] or entry["chunk"] >= sizing.chunk:
-                sizing = Sizing(entry["chunk"], entry["device"], entry["cramped"])
+                sizing = sizing._replace(chunk=entry["chunk"], cramped=entry["cramped"])
         elif not entry:
-            entry = {"point": points[0].identity, "fingerprint": program.fingerprint}
+            entry = {"point": points[0].identity, "fingerprint": fingerprint, "platform": platform}
             self._code["programs"].append(entry)
-        entry |= sizing._asdict()
+        entry |= sizing.stored()
         self._code["derived"] |= {
             point.identity: point.derived for point in points if point.derived
         }
@@ -137,19 +140,31 @@ class Launch:
         for name, dtype in program.recipe.dtypes.items():
             values[name] = np.zeros(len(self._rows.identities), dtype)
             values[name][self._numbers[places]] = [point.traced[name] for point in points]
+        artifacts = self._request.artifacts
         keeps = (artifacts == "all") | ((artifacts == "first") & (seed_of(runs) == self._seeds[0]))
         keeps &= bool(self._folder and program.has_artifacts)
-        job = Job(parcel, sizing, runs, keeps, values, estimate(program.traced.jaxpr.jaxpr).work)
+        job = Job(parcel, sizing, runs, keeps, values, program.cost.work)
         self._jobs.append((job, entry))
         self._note_columns(program)
         return job
 
-    def run(self, executor: Executor, window: int, progress: bool) -> None:
+    def run(
+        self,
+        executor: Executor,
+        window: int,
+        progress: bool,
+        compile_ahead: bool,
+        meanwhile: Callable[[], object],
+    ) -> None:
         jobs = [job for job, _ in self._jobs]
+        following = {id(job): after for job, after in itertools.pairwise(jobs) if compile_ahead}
         record = self._record_request()
         self._programs.clear()
 
         def keep(job: Job, ids: np.ndarray, finished: Finished) -> None:
+            # Parts of a compile use one core, so it should not wait until the others are idle.
+            if (after := following.pop(id(job), None)) and after.parcel:
+                executor.submit(Parcel.prepare, after.parcel, after.sizing.chunk)
             chunk = self._rows.chunk(ids, finished.columns, len(self._manifest.code))
             if self._folder:
                 self._save_narrowed_chunks()
@@ -166,7 +181,7 @@ class Launch:
         total = sum(len(job.runs) for job in jobs), sum(len(job.runs) * job.work for job in jobs)
         try:
             with show_progress(*total, enabled=progress and bool(jobs)) as advance:
-                dispatch(jobs, executor, window, keep)
+                dispatch(jobs, executor, window, meanwhile, keep)
         finally:
             record["wall_seconds"] = time.perf_counter() - self._start
             with contextlib.suppress(OSError):  # only timings: a full disk has raised already
@@ -178,7 +193,8 @@ class Launch:
 
     def _program_of(self, point: Point) -> Program:
         if point.static not in self._programs:
-            self._programs[point.static] = trace(Recipe.of(self._experiment.run, point))
+            recipe = Recipe.of(self._experiment.run, point, self._request.deterministic)
+            self._programs[point.static] = trace(recipe)
         return self._programs[point.static]
 
     def _note_columns(self, program: Program) -> None:
@@ -205,6 +221,7 @@ class Launch:
             "started": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
             "versions": provenance.package_versions(),
             "devices": sorted({job.sizing.device for job, _ in self._jobs}),
+            "deterministic": self._request.deterministic,
             "runs": 0,
             "compile_seconds": 0.0,
             "chunk_seconds": 0.0,
@@ -218,7 +235,7 @@ class Launch:
     def _save_narrowed_chunks(self) -> None:
         narrowed = [(job, entry) for job, entry in self._jobs if entry["chunk"] > job.sizing.chunk]
         for job, entry in narrowed:
-            entry |= job.sizing._asdict()
+            entry |= job.sizing.stored()
         if narrowed:
             self._save()
 

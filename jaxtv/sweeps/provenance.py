@@ -66,11 +66,16 @@ def reconcile(
             if changed := _differences(derived, rebuild(identity).derived or {}):
                 return f"a config that worked out other values ({changed})"
         # Every stored program is traced again: an edit may touch only those not asked for now.
-        checks = [(rebuild(entry["point"]), entry["fingerprint"]) for entry in stored["programs"]]
+        checks = [(rebuild(entry["point"]), entry) for entry in stored["programs"]]
     except InputError as error:
         return f"a setting whose code cannot be compared ({error})"
-    for point, fingerprint in checks:
-        if program_of(point).fingerprint != fingerprint:
+    for point, entry in checks:
+        program, platform = program_of(point), entry.get("platform", "cpu")
+        try:
+            fingerprint = program.lowering(platform).fingerprint
+        except InputError as error:
+            return f"code that cannot be compared ({error})"
+        if fingerprint != entry["fingerprint"]:
             changed = _differences(stored["versions"], now["versions"])
             return "a run that traces to another program: " + (changed or "the code was edited")
     return None

@@ -23,9 +23,9 @@ _unpacking = threading.Lock()
 class Parcel:
     """Stands in for a `Runner` on any executor. Each process unpacks and compiles it once."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, platform: str) -> None:
         self._program: Program | None = program
-        self._label = (uuid.uuid4().hex, program.fingerprint)
+        self._label = (uuid.uuid4().hex, platform, program.lowering(platform).fingerprint)
         self._contents = b""
         self._runner: Runner | None = Runner(program)
 
@@ -50,9 +50,9 @@ class Parcel:
 
 
 @functools.lru_cache(maxsize=8)
-def _unpack(sweep_id: str, fingerprint: str, contents: bytes) -> Runner:
+def _unpack(sweep_id: str, platform: str, fingerprint: str, contents: bytes) -> Runner:
     program = Program(cloudpickle.loads(contents))
-    if program.fingerprint != fingerprint:
+    if program.lowering(platform).fingerprint != fingerprint:
         raise InputError(
             "a worker traces run to a different program: give every machine the same versions of "
             "JAX, jaxtv and your code"

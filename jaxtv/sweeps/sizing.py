@@ -5,11 +5,9 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import jax.extend.core
-import psutil
 
-from jaxtv.errors import InputError
-
-MAX_CHUNK = 65_536
+from jaxtv.sweeps.memory import check_fits
+from jaxtv.sweeps.requests import MAX_CHUNK
 
 _CPU_WORK = 2e8  # about a tenth of a second, in which the engine's own time vanishes
 _CPU_CACHE_BYTES = 16 * 2**20
@@ -19,7 +17,6 @@ _CPU_OPEN_ENDED_CHUNK = 64
 _CPU_SMALL_OPERATION = 300  # elements, on average
 _CPU_LOOP_CHUNK, _CPU_LOOP_BYTES = 32, 64 * 2**20
 _ACCELERATOR_WORK = 3e13  # keeps what a crash can lose to minutes
-_USABLE_MEMORY = 0.8
 _ASSUMED_TRIPS = 10
 _CALLBACKS = {"debug_callback", "debug_print", "io_callback", "pure_callback"}
 _STORES_ITS_OPERANDS = {"scan", "while", "dot_general", "conv_general_dilated", "sort"}
@@ -41,7 +38,10 @@ def estimate(jaxpr: Any) -> Cost:
     calls_python, operations = False, 1.0
     for eqn in jaxpr.eqns:
         name = eqn.primitive.name
-        inner = [estimate(body) for body in jax.extend.core.jaxprs_in_params(eqn.params)]
+        bodies = list(jax.extend.core.jaxprs_in_params(eqn.params))
+        if name == "cond" and eqn.params.get("branches_platforms"):
+            del bodies[1:]  # a device runs one of them, and they do the same work
+        inner = [estimate(body) for body in bodies]
         trips = eqn.params["length"] if name == "scan" else _ASSUMED_TRIPS if name == "while" else 1
         work += trips * sum(cost.work for cost in inner) if inner else _work(eqn)
         operations += trips * sum(cost.operations for cost in inner) if inner else 1
@@ -69,19 +69,6 @@ def _work(eqn: Any) -> float:
 def _bytes(variables: Iterable[Any]) -> int:
     arrays = {id(var): var.aval for var in variables if hasattr(var.aval, "dtype")}
     return sum(aval.size * aval.dtype.itemsize for aval in arrays.values())
-
-
-def usable_memory(device: Any) -> int:
-    stats = device.memory_stats()  # None on a CPU
-    return int(_USABLE_MEMORY * (stats["bytes_limit"] if stats else psutil.virtual_memory().total))
-
-
-def check_fits(needed: int, memory: int) -> None:
-    if needed > memory:
-        raise InputError(
-            f"one run needs at least {needed / 2**30:,.1f} GiB and the device offers "
-            f"{memory / 2**30:,.1f} GiB: make the run smaller"
-        )
 
 
 def cpu_chunk(cost: Cost) -> int:

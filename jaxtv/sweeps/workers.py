@@ -1,19 +1,23 @@
 """What a worker does: size, compile and run chunks on the devices of its own process."""
 
 import contextlib
-import ctypes
-import os
-import platform
+import functools
 import threading
 import time
-from collections import Counter
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from jaxtv.sweeps import sizing
+from jaxtv.sweeps.hardware import core_count
+from jaxtv.sweeps.memory import (
+    check_fits,
+    is_out_of_memory,
+    memory_needed,
+    release_freed_memory,
+    usable_memory,
+)
 from jaxtv.sweeps.programs import Inputs, Program
 from jaxtv.types import PyTree
 
@@ -22,22 +26,29 @@ _CPU_OPTIONS = {
     # The default order lets a run's operations overlap, which only costs when every core is busy.
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
 }
+_WORTH_SPLITTING = 100_000  # elements in an average operation, to share it among cores
 
 _compiling = threading.Lock()  # XLA compiles on all cores, and two at once double the memory
-_choosing = threading.Lock()
-_chunks_on: Counter[Any] = Counter()
+_reporting = threading.Lock()
+# A batched LAPACK call blocks one of XLA's threads until the others have done its work. Without a
+# thread to spare, the process hangs.
+_lapack_room = threading.Semaphore(max(core_count() - 1, 1))
 
 
 class Sizing(NamedTuple):
-    chunk: int
+    chunk: int  # runs on each device, in one call
     device: str
     cramped: bool  # the chunk is only this narrow for want of runs
+    devices: int = 1
+
+    def stored(self) -> dict[str, Any]:
+        return {"chunk": self.chunk, "device": self.device, "cramped": self.cramped}
 
 
 class Compiled(NamedTuple):
     executable: Any
+    needed: int  # bytes
     room: threading.Semaphore  # admits as many calls at once as memory allows
-    calls_lapack: bool
 
 
 class Finished(NamedTuple):
@@ -47,33 +58,12 @@ class Finished(NamedTuple):
     compile_seconds: float
 
 
-def local_worker_count() -> int:
-    """One per device, or one per core if the only device is the CPU."""
-    devices = jax.local_devices()
-    if len(devices) > 1 or devices[0].platform != "cpu":
-        return len(devices)
-    return _core_count()
-
-
-def _core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-# A batched LAPACK call blocks one of XLA's threads until the others have done its work. Without a
-# thread to spare, the process hangs.
-_lapack_room = threading.Semaphore(max(_core_count() - 1, 1))
-
-
-@contextlib.contextmanager
-def _idlest_device() -> Iterator[Any]:
-    with _choosing:
-        device = min(jax.local_devices(), key=_chunks_on.__getitem__)
-        _chunks_on[device] += 1
-    try:
-        yield device
-    finally:
-        with _choosing:
-            _chunks_on[device] -= 1
+def compiler_options(platform: str, operation_size: float, deterministic: bool) -> dict[str, Any]:
+    if platform == "cpu":
+        on_one_core = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+        return _CPU_OPTIONS | (on_one_core if operation_size < _WORTH_SPLITTING else {})
+    # It leaves out atomic sums, and autotuning, whose choice of kernels depends on timings.
+    return {"xla_gpu_deterministic_ops": True} if deterministic and platform == "gpu" else {}
 
 
 class Runner:
@@ -81,99 +71,92 @@ class Runner:
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        self._executables: dict[tuple[int, Any], Compiled] = {}
+        self._executables: dict[int, Compiled] = {}
         self._unreported_seconds: list[float] = []
+
+    @functools.cached_property
+    def _calls_lapack(self) -> bool:
+        return jax.default_backend() == "cpu" and self.program.lowering("cpu").calls_lapack
+
+    @functools.cached_property
+    def _devices(self) -> list[Any]:
+        """One executable spans them all. A run that pads a call must not reach a callback."""
+        alone = self.program.cost.calls_python or self._calls_lapack
+        return jax.local_devices()[: 1 if alone else None]
 
     def size(self, runs: int, machines: int, chunk: int | None) -> Sizing:
         """The chunk for this process's hardware, unless `chunk` is given."""
-        devices = jax.local_devices()
-        device, cost = devices[0], sizing.estimate(self.program.traced.jaxpr.jaxpr)
-        memory = sizing.usable_memory(device)
-        sizing.check_fits(cost.certain_bytes, memory)
+        device, count, cost = self._devices[0], len(self._devices), self.program.cost
+        memory = usable_memory(device)
+        check_fits(cost.certain_bytes, memory)
         chunk = chunk or (1 if cost.calls_python else None)
         if chunk or device.platform == "cpu":
-            return Sizing(chunk or sizing.cpu_chunk(cost), device.device_kind, False)
+            return Sizing(chunk or sizing.cpu_chunk(cost), device.device_kind, False, count)
 
         def bytes_at(width: int) -> int:
             try:
-                return _memory_needed(self._compiled(width, device).executable)
+                return self._compiled(width).needed
             except Exception as error:  # tuning a GPU's kernels allocates too
                 if width == 1 or not is_out_of_memory(error):
                     raise
                 return 2 * memory
 
-        share = -(-runs // (machines * len(devices)))
+        share = -(-runs // (machines * count))
         width = sizing.accelerator_chunk(cost, share, memory, bytes_at)
-        return Sizing(width, device.device_kind, width == share)
+        return Sizing(width, device.device_kind, width == share, count)
 
     def prepare(self, width: int) -> None:
-        self._compiled(width, jax.local_devices()[0])
+        self._compiled(width)
 
     def run(self, width: int, inputs: Inputs, keep: list[int]) -> Finished:
-        """Runs up to `width` runs, and returns the artifacts of those at the places in `keep`."""
-        count = len(inputs.seed)
-        padded = jax.tree.map(
-            lambda x: x[0] if width == 1 else np.pad(x, (0, width - count), mode="edge"), inputs
-        )
-        with _idlest_device() as device, self.program.recipe.configured():
-            executable, room, calls_lapack = self._compiled(width, device)
-            with room, _lapack_room if calls_lapack else contextlib.nullcontext():
+        """Runs `inputs`, `width` to a device, and keeps the artifacts of the places in `keep`."""
+        count, span = len(inputs.seed), width * len(self._devices)
+        executable, _, room = self._compiled(width)
+        calls, seconds = [], 0.0
+        for first in range(0, count, span):  # several if another worker has more devices
+            places = np.minimum(np.arange(first, first + span), count - 1)
+            padded = jax.tree.map(lambda x, at=places: x[at[0] if span == 1 else at], inputs)
+            lapack_room = _lapack_room if self._calls_lapack else contextlib.nullcontext()
+            with self.program.recipe.configured(), room, lapack_room:
                 start = time.perf_counter()
                 columns, artifacts = jax.block_until_ready(executable(padded))
-                seconds = time.perf_counter() - start
+                seconds += time.perf_counter() - start
+            calls.append((columns, artifacts if keep else None))
 
-        def on_host(leaf: Any) -> np.ndarray:
-            return np.asarray(leaf)[None] if width == 1 else np.asarray(leaf)[:count]
+        def on_host(*parts: Any) -> np.ndarray:
+            return (np.stack if span == 1 else np.concatenate)(jax.device_get(parts))[:count]
 
-        artifacts = jax.tree.map(on_host, artifacts) if keep else None
-        with _choosing:
+        columns, artifacts = jax.tree.map(on_host, *calls)
+        with _reporting:
             compiles, self._unreported_seconds = self._unreported_seconds, []
         return Finished(
-            {name: on_host(column) for name, column in columns.items()},
+            dict(columns),
             {place: jax.tree.map(lambda x, at=place: x[at], artifacts) for place in keep},
             seconds,
             sum(compiles),
         )
 
-    def _compiled(self, width: int, device: Any) -> Compiled:
-        if (width, device) not in self._executables:
+    def _compiled(self, width: int) -> Compiled:
+        if width not in self._executables:
             with _compiling, self.program.recipe.configured():
-                if (width, device) not in self._executables:
-                    self._executables[width, device] = self._compile(width, device)
-        return self._executables[width, device]
+                if width not in self._executables:
+                    self._executables[width] = self._compile(width)
+        return self._executables[width]
 
-    def _compile(self, width: int, device: Any) -> Compiled:
-        start = time.perf_counter()
-        options = _CPU_OPTIONS if device.platform == "cpu" else None
-        _release_freed_memory()
-        lowered = self.program.lower(width, device)
-        executable = lowered.compile(options)  # type: ignore[arg-type]
-        _release_freed_memory()
-        needed, memory = _memory_needed(executable), sizing.usable_memory(device)
+    def _compile(self, width: int) -> Compiled:
+        start, device, cost = time.perf_counter(), self._devices[0], self.program.cost
+        options = compiler_options(
+            device.platform, width * cost.work / cost.operations, self.program.recipe.deterministic
+        )
+        release_freed_memory()
+        executable = self.program.lower(width, self._devices).compile(options)
+        release_freed_memory()
+        needed, memory = memory_needed(executable), usable_memory(device)
         if width == 1:
-            sizing.check_fits(needed, memory)
+            check_fits(needed, memory)
         elif needed > memory and device.platform == "cpu":
             # The operating system would grant this much and then kill the process.
             raise MemoryError(f"a chunk of {width} needs {needed:,} bytes")
-        with _choosing:
+        with _reporting:
             self._unreported_seconds.append(time.perf_counter() - start)
-        room = threading.Semaphore(max(memory // max(needed, 1), 1))
-        return Compiled(executable, room, "@lapack_" in lowered.as_text())
-
-
-def _release_freed_memory() -> None:
-    """glibc would keep the half gigabyte that each compile frees, in heaps that runs do not use."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
-
-
-def _memory_needed(executable: Any) -> int:
-    used = executable.memory_analysis()
-    return used.argument_size_in_bytes + used.output_size_in_bytes + used.temp_size_in_bytes
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    from_xla = isinstance(error, RuntimeError | ValueError) and (
-        "RESOURCE_EXHAUSTED" in str(error) or "out of memory" in str(error).lower()
-    )
-    return from_xla or isinstance(error, MemoryError)
+        return Compiled(executable, needed, threading.Semaphore(max(memory // max(needed, 1), 1)))

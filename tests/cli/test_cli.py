@@ -1,3 +1,6 @@
+import json
+import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -6,6 +9,7 @@ import pytest
 
 import jaxtv
 from jaxtv.cli import main
+from jaxtv.cli.arguments import run_parser
 from jaxtv.sweeps.grids import Resolver, expand
 from jaxtv.sweeps.sweep_files import read_sweep_file
 
@@ -39,7 +43,6 @@ layers = [10]
 def workspace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr("jaxtv.cli.run._use_compilation_cache", lambda: None)
     Path("own_study.py").write_text(OWN)
     monkeypatch.delitem(sys.modules, "own_study", raising=False)
 
@@ -89,6 +92,39 @@ def test_bad_input_gets_one_line_before_anything_compiles(command, message, caps
     out, err = capsys.readouterr()
     assert message in err and err.count("\n") == 1 and not out
     assert not Path("results").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "unloaded"),
+    [
+        ("run noisy-tv --seeds 1000000000000", "jax pandas matplotlib"),
+        ("run noisy-tv --d 0", "jax pandas matplotlib"),
+        ("run noisytv", "jax pandas matplotlib"),
+        ("run own_study:study --sise 3", "jax pandas matplotlib"),
+        ("run closed-loop --bonus icn", "pandas matplotlib"),
+    ],
+)
+def test_bad_input_is_refused_before_the_heavy_imports(command, unloaded):
+    code = (
+        "import sys; from jaxtv.cli import main; "
+        f"print(main({command.split()}), set({unloaded.split()}) & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "2 set()"
+
+
+def test_a_field_wins_over_every_flag_that_is_newer_than_the_first_release(monkeypatch):
+    released = json.loads((ROOT / "tests/releases/de9c447/surface.json").read_text("utf-8"))
+    offered = set(re.findall(r"^  (--[\w-]+)", run_parser().format_help(), re.MULTILINE))
+    newer = offered - {flag.split()[0] for flag in released["flags"]["jaxtv run forage"]}
+    assert newer >= {"--deterministic", "--no-cache"}
+    fields = {flag[2:].replace("-", "_"): 0 for flag in newer}
+    Path("own_study.py").write_text(
+        "import jaxtv\n"
+        f"study = jaxtv.Experiment('own', lambda key, c: {{'y': sum(c.values())}}, {fields})"
+    )
+    monkeypatch.setattr("jaxtv.report", lambda *_: "")
+    assert main(["run", "own_study:study", *(f"{flag}=3" for flag in newer)]) == 0
+    assert (jaxtv.load("results/own")["y"] == 3 * len(newer)).all()
 
 
 def test_an_option_that_applies_to_no_run_is_pointed_out(capsys):

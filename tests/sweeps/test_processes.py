@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 
+import jax
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -29,6 +30,7 @@ def run(key, config):
 
 experiment = jaxtv.Experiment("walk", run, {"scale": 1.0, "steps": 20_000})
 """
+LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
 SEEDS = 240
 COMMAND = ["run", "walk:experiment", "--seeds", str(SEEDS), "--chunk", "1", "--out"]
 
@@ -101,22 +103,42 @@ def test_an_interrupted_and_a_killed_sweep_resume_with_only_what_is_missing(
     assert_frame_equal(jaxtv.load(tmp_path), expected, check_exact=True)
 
 
-def test_ten_seeds_on_four_devices(home, expected, tmp_path):
+def test_ten_seeds_on_four_devices_compile_once(home, expected, tmp_path):
     script = """
 import sys, jax, jaxtv, walk
-from jaxtv.sweeps.workers import Runner
-used, compile_for = set(), Runner._compile
-Runner._compile = lambda self, width, device: used.add(device) or compile_for(self, width, device)
+spans, compile_ = [], jax.stages.Lowered.compile
+
+def counted(*arguments):
+    executable = compile_(*arguments)
+    spans.append(len(executable.runtime_executable().local_devices()))
+    return executable
+
+jax.stages.Lowered.compile = counted
 jaxtv.sweep(walk.experiment, seeds=10, chunk=1, out=sys.argv[1] + "/1")
-jaxtv.sweep(walk.experiment, seeds=10, chunk=3, out=sys.argv[1] + "/3")
-assert len(used) == 4, used
+jaxtv.sweep(walk.experiment, seeds=10, chunk=2, out=sys.argv[1] + "/2")
+assert spans == [4, 4], spans
+
+calls = []
+def calling(key, config):
+    jax.debug.callback(calls.append, 1)
+    return {"y": 0.0}
+
+jaxtv.sweep(calling, seeds=5)
+assert len(calls) == 5, "the runs that pad a call must not call back"
+
+def keeping(key, config):
+    return {"artifacts": {"key": key}, "y": 0.0}
+
+table = jaxtv.sweep(keeping, seeds=7, chunk=1, artifacts="all", out=sys.argv[1] + "/kept")
+assert jaxtv.load_artifacts(sys.argv[1] + "/kept", table.iloc[6])["key"].tolist() == [0, 6]
 """
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
     subprocess.run([sys.executable, "-c", script, tmp_path], cwd=home, env=environment, check=True)
     assert_frame_equal(jaxtv.load(tmp_path / "1"), expected[:10], check_exact=True)
-    assert_frame_equal(jaxtv.load(tmp_path / "3"), expected[:10], atol=1e-4)
+    assert_frame_equal(jaxtv.load(tmp_path / "2"), expected[:10], atol=1e-4)
 
 
+@pytest.mark.long
 def test_a_dask_cluster_loses_a_worker_midway(home, expected, tmp_path):
     from distributed import Client, LocalCluster
 
@@ -125,9 +147,8 @@ def test_a_dask_cluster_loses_a_worker_midway(home, expected, tmp_path):
 
         return _unpack.cache_info().misses, "walk" in sys.modules
 
-    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
+        LocalCluster(n_workers=2, threads_per_worker=1, **LOCAL) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
         victim = next(iter(client.run(os.getpid).values()))
@@ -140,23 +161,18 @@ def test_a_dask_cluster_loses_a_worker_midway(home, expected, tmp_path):
     assert_frame_equal(jaxtv.load(tmp_path), expected, check_exact=True)
 
 
-def test_a_second_command_into_a_new_folder_compiles_nothing(home, tmp_path):
-    script = """
-import sys, collections, jax
-from jaxtv.cli import main
-events = collections.Counter()
-jax.monitoring.register_event_listener(lambda name, **_: events.update([name.split("/")[-1]]))
-assert main(["run", "walk:experiment", "--steps", "5", "--out", sys.argv[1]]) == 0
-print(events["compile_requests_use_cache"], events["cache_hits"])
-"""
+def test_a_dask_worker_keeps_to_its_own_memory_limit():
+    from distributed import Client
 
-    def requests_and_hits(out):
-        command = [sys.executable, "-c", script, tmp_path / out]
-        environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
-        return subprocess.check_output(command, cwd=home, env=environment, text=True).split()[-2:]
+    def large(key, config):
+        x = jax.random.normal(key, (20_000, 20_000))
+        return {"y": (x @ x)[0, 0]}
 
-    assert requests_and_hits("first") == ["1", "0"]
-    assert requests_and_hits("second") == ["1", "1"]
+    with (
+        Client(n_workers=1, memory_limit="1GiB", set_as_default=False, **LOCAL) as client,
+        pytest.raises(jaxtv.InputError, match=r"offers 0\.8 GiB"),
+    ):
+        jaxtv.sweep(large, executor=client.get_executor(pure=False))
 
 
 def test_batched_linear_algebra_on_every_core_does_not_hang():

@@ -1,8 +1,8 @@
 """What an agent does about the TV, once a bonus is its reward."""
 
 from jaxtv.experiments.closed_loop.config import ClosedLoopConfig
-from jaxtv.experiments.closed_loop.figures import figures
 from jaxtv.experiments.closed_loop.protocol import run, world_of
+from jaxtv.lazy import LazyFunction
 from jaxtv.sweeps import Experiment
 
 __all__ = ["ClosedLoopConfig", "experiment", "run", "world_of"]
@@ -24,5 +24,5 @@ experiment = Experiment(
         "tv_share",
     ),
     compare=("tv", "slot", "frozen"),
-    figures=figures,
+    figures=LazyFunction(f"{__name__}.figures", "figures"),
 )

@@ -1,8 +1,8 @@
 """The explorer of "Build a curious agent", beside a random walk, a counter and a planner."""
 
 from jaxtv.experiments.explore.config import ExploreConfig
-from jaxtv.experiments.explore.figures import figures
 from jaxtv.experiments.explore.protocol import run
+from jaxtv.lazy import LazyFunction
 from jaxtv.sweeps import Experiment
 
 __all__ = ["ExploreConfig", "experiment", "run"]
@@ -16,5 +16,5 @@ experiment = Experiment(
     seeds=100,
     headline=("coverage", "steps_to_50", "steps_to_90", "stopped_at", "memory_load", "press_rate"),
     compare=("policy", "curious", "random"),
-    figures=figures,
+    figures=LazyFunction(f"{__name__}.figures", "figures"),
 )

@@ -1,7 +1,7 @@
 """The forager of "Build a curious agent": what does a map cost in starvations?"""
 
-from jaxtv.experiments.forage.figures import figures
 from jaxtv.experiments.forage.protocol import ForageConfig, run
+from jaxtv.lazy import LazyFunction
 from jaxtv.sweeps import Experiment
 
 __all__ = ["ForageConfig", "experiment", "run"]
@@ -14,5 +14,5 @@ experiment = Experiment(
     grid={"policy": ["curious", "random"], "curiosity": [0.01, 0.03, 0.1, 0.3, 1, 3, 10]},
     seeds=100,
     compare=("policy", "curious", "random"),
-    figures=figures,
+    figures=LazyFunction(f"{__name__}.figures", "figures"),
 )

@@ -1,7 +1,7 @@
 """What "Giving the noisy TV a button" left open first: the size of the reward on a press."""
 
-from jaxtv.experiments.forward_error.figures import figures
 from jaxtv.experiments.forward_error.protocol import ForwardErrorConfig, run
+from jaxtv.lazy import LazyFunction
 from jaxtv.sweeps import Experiment
 
 __all__ = ["ForwardErrorConfig", "experiment", "run"]
@@ -14,5 +14,5 @@ experiment = Experiment(
     grid={"d": [2, 8, 32], "tv": ["frozen", "slot", "flicker"]},
     headline=("press_ratio", "press_error", "irreducible_press_error", "move_error", "sensitivity"),
     compare=("tv", "slot", "frozen"),
-    figures=figures,
+    figures=LazyFunction(f"{__name__}.figures", "figures"),
 )

@@ -87,9 +87,10 @@ def _fit_forward(
         model.init(weight_key, phi[:1], presses[:1]),
         lambda params, batch: squared_distance(predict(params, *batch[:2]), batch[2]) / 2,
         (before, train.action, after),
-        optax.flatten(optax.adamw(config.learning_rate, weight_decay=config.weight_decay)),
+        optax.adamw(config.learning_rate, weight_decay=config.weight_decay),
         epochs=config.forward_epochs,
         batch_size=config.batch_size,
         evaluate=evaluate,
+        flatten=True,
     )
     return history, squared_distance(*phi_pressed).mean() / 2

@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from jaxtv.envs import Arm
+from jaxtv.choices import Arm, Convnet
 from jaxtv.errors import OptionError
-from jaxtv.learning.convolutions import Convnet
 from jaxtv.options import Config, option
 
 

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib import colormaps
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
@@ -113,9 +115,11 @@ def _features(table: pd.DataFrame, axes: list[str], folder: Path) -> Iterator[Pl
     cells = int(table["cells"].max())
     colours, scale = colormaps["viridis"].resampled(cells), Normalize(-0.5, cells - 0.5)
     for panel, (_, _, kept) in zip(grid, clouds, strict=True):
-        x, y = kept["features"].T
-        dots = panel.scatter(x, y, 5, kept["position"], cmap=colours, norm=scale)
+        for cell in np.unique(kept["position"]):  # a PDF takes dots of one colour far faster
+            x, y = kept["features"][kept["position"] == cell].T
+            panel.plot(x, y, "o", markersize=2.2, color=colours(cell))
         panel.set(xlabel="φ₁", ylabel="φ₂")
-    figure.colorbar(dots, ax=grid, label="position", ticks=MaxNLocator(8, integer=True))
+    key = ScalarMappable(scale, colours)
+    figure.colorbar(key, ax=grid, label="position", ticks=MaxNLocator(8, integer=True))
     caption = f"φ at d = 2, for uniform states. The spread within a colour is the TV. {note}"
     yield Plot("features", caption, figure)

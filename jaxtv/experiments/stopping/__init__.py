@@ -1,7 +1,7 @@
 """The stopping rule of "Build a curious agent", against fixed thresholds of surprise."""
 
-from jaxtv.experiments.stopping.figures import figures
 from jaxtv.experiments.stopping.protocol import StoppingConfig, run
+from jaxtv.lazy import LazyFunction
 from jaxtv.sweeps import Experiment
 
 __all__ = ["StoppingConfig", "experiment", "run"]
@@ -22,5 +22,5 @@ experiment = Experiment(
         "frontier_end",
     ),
     compare=("recurrence", "estimated", "known"),
-    figures=figures,
+    figures=LazyFunction(f"{__name__}.figures", "figures"),
 )
