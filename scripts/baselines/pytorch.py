@@ -80,7 +80,9 @@ def stacked_epoch(runs: int, threads: int, device: str = "cpu") -> tuple[float, 
     rng = np.random.default_rng(0)
 
     def stacked_data(count: int) -> list[Tensor]:
-        each = [slot_transitions(rng, count) for _ in range(runs)]
+        # Drawing is slow and is not timed, so a large stack holds copies of a few data sets.
+        drawn = [slot_transitions(rng, count) for _ in range(min(runs, 16))]
+        each = [drawn[run % len(drawn)] for run in range(runs)]
         pairs = torch.cat([torch.stack(parts[:2], dim=1) for parts in each])
         return [pairs, torch.cat([parts[2] for parts in each])]
 

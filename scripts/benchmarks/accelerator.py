@@ -1,85 +1,76 @@
-"""Times training on a GPU or TPU beside the baselines that batch, and then the published grid.
+"""Times all that the docs need from a GPU or TPU, in under ten minutes. On a CPU it rehearses.
 
-The contenders take turns, each in a fresh process, so that each has all of the device's memory.
+Each measurement has a fresh process, and so all of the device's memory. One that fails, or would
+pass the deadline, is reported as such, and the rest go on.
 """
 
 import argparse
-import multiprocessing
-import statistics
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+import json
+import subprocess
+import sys
+import time
 from typing import Any
 
-from scripts.benchmarks.timing import compiled_runs, time_command, timed
+from scripts.benchmarks.measurements import MEASUREMENTS
 
-SEEDS, ROUNDS, EPOCHS = 1024, 3, 15
-PLAIN_WIDTH = 256  # it renders all of a run's data at once, which takes 40 MB
-
-
-def alone(function: Callable[..., Any], *arguments: Any) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(function, *arguments).result()
+TOTAL_SECONDS, MOST_SECONDS_EACH = 580, 200
 
 
-def default_device() -> tuple[str, str]:
-    import jax
-
-    return jax.default_backend(), jax.devices()[0].device_kind
-
-
-def jaxtv_seconds(seeds: int) -> float:
-    from jaxtv.experiments.noisy_tv import experiment
-
-    run = compiled_runs(experiment, {"tv": "slot", "d": 2, "probes": "none"}, seeds)
-    run("accuracy", seeds)
-    seconds, scores = timed(lambda: run("accuracy", seeds))
-    return seconds / len(scores)
+def measure(python: str, name: str, runs: int, seconds: float) -> dict[str, Any] | str:
+    """What the measurement found, or why it found nothing."""
+    command = [python, "-m", "scripts.benchmarks.measurements", name, str(runs)]
+    try:
+        process = subprocess.run(command, capture_output=True, text=True, timeout=max(seconds, 0))
+    except subprocess.TimeoutExpired:
+        return f"not finished in {max(seconds, 0):.0f} s"
+    if process.returncode:
+        print(process.stderr, file=sys.stderr)
+        return f"failed with status {process.returncode}"
+    return json.loads(process.stdout.splitlines()[-1])
 
 
-def plain_seconds(seeds: int) -> float:
-    import jax
-
-    from scripts.baselines.plain_jax import train
-
-    keys, run = (
-        jax.random.split(jax.random.key(0), min(seeds, PLAIN_WIDTH)),
-        jax.jit(jax.vmap(train)),
-    )
-    run(keys).block_until_ready()
-    return timed(lambda: run(keys).block_until_ready())[0] / len(keys)
-
-
-def stacked_seconds(seeds: int) -> float:
-    import torch
-
-    from scripts.baselines.pytorch import stacked_epoch
-
-    device, threads = "cuda" if torch.cuda.is_available() else "cpu", torch.get_num_threads()
-    stacked_epoch(1, threads, device)  # loads the kernels
-    return stacked_epoch(seeds, threads, device)[0] * EPOCHS / seeds
-
-
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, help=f"{SEEDS} by default; give it to run on a CPU")
-    parser.add_argument("--rounds", type=int, default=ROUNDS)
+    parser.add_argument("--only", nargs="+", choices=MEASUREMENTS, default=MEASUREMENTS)
+    parser.add_argument("--torch-python", default=sys.executable, help="a Python with PyTorch")
+    parser.add_argument("--runs", type=int, help="in place of each measurement's own number")
     options = parser.parse_args()
-    backend, kind = alone(default_device)
-    if backend == "cpu" and options.seeds is None:
-        print("JAX finds no accelerator, so none is timed")
-        return
-    seeds = options.seeds or SEEDS
-    timers = {"jaxtv, training": jaxtv_seconds, "plain jit(vmap)": plain_seconds}
-    if backend != "tpu":
-        timers["PyTorch, stacked"] = stacked_seconds
-    rounds = [[alone(timer, seeds) for timer in timers.values()] for _ in range(options.rounds)]
-    medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
-    print(f"{kind:24}{'ms per run':>12}{'÷ jaxtv':>9}")
-    for name, seconds in zip(timers, medians, strict=True):
-        print(f"{name:24}{1e3 * seconds:12.2f}{seconds / medians[0]:9.1f}")
-    seconds, _, _ = time_command("noisy-tv", "--seeds", str(seeds))
-    print(f"\njaxtv run noisy-tv --seeds {seeds}: {seconds:.0f} s")
+    start = time.monotonic()
+    device = measure(sys.executable, "device", 0, MOST_SECONDS_EACH)
+    if isinstance(device, str):
+        raise SystemExit(f"asking JAX for its device {device}")
+    rehearses = device["platform"] == "cpu"
+    print(f"{device['text']}{': a rehearsal, at small sizes' * rehearses}\n")
+    print("| | Runs | Compile s | Run s | ms per run | ÷ jaxtv | Outcome |")
+    print("|---" * 7 + "|")
+    per_run, failed = {}, False
+    for name in options.only:
+        row = MEASUREMENTS[name]
+        if name == "stacked" and device["platform"] == "tpu":
+            continue
+        found = measure(
+            options.torch_python if name == "stacked" else sys.executable,
+            name if name != "stacked" or rehearses else "stacked-cuda",
+            options.runs or (row.rehearsed_runs if rehearses else row.runs),
+            min(MOST_SECONDS_EACH, start + TOTAL_SECONDS - time.monotonic()),
+        )
+        if isinstance(found, str):
+            failed, cells = True, [row.text, *[""] * 5, found]
+        else:
+            per_run[name] = found["seconds"] / found["runs"]
+            cells = [
+                row.text,
+                f"{found['runs']:,}",
+                f"{found['compile_seconds']:.0f}",
+                f"{found['seconds']:.2f}",
+                f"{1e3 * per_run[name]:,.3f}",
+                f"{per_run[name] / per_run[row.beside]:.1f}" if row.beside in per_run else "",
+                found["outcome"],
+            ]
+        print(f"| {' | '.join(cells)} |", flush=True)
+    print(f"\nIn all: {time.monotonic() - start:.0f} s")
+    return int(failed)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

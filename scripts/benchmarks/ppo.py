@@ -4,13 +4,10 @@ The contenders take turns, round after round, so that a drifting machine slows t
 """
 
 import functools
-import os
 import statistics
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
-
-os.environ["JAX_PLATFORMS"] = "cpu"
 
 import gymnax
 import jax
@@ -22,7 +19,7 @@ from jaxtv.agents import PPO
 from jaxtv.experiments.closed_loop import experiment
 from jaxtv.experiments.closed_loop.bonuses import BONUSES
 from jaxtv.interop import from_gymnax
-from jaxtv.sweeps.workers import local_worker_count
+from jaxtv.sweeps.hardware import local_worker_count
 from scripts.benchmarks.timing import compiled_runs, timed
 
 ROUNDS, STEPS, SEEDS_PER_CORE = 3, 102_400, 8
@@ -37,7 +34,7 @@ class FiveValues(type(gymnax.make("CartPole-v1")[0])):
         return obs, state, reward, ends[0] | ends[-1], info
 
 
-def rejax_runs(width: int, cores: int) -> Callable[[], Any]:
+def rejax_runs(width: int, seeds: int, threads: int) -> Callable[[], Any]:
     """With the same networks and batches, and no evaluation."""
     ppo = rejax.PPO.create(
         env=FiveValues(),
@@ -50,13 +47,12 @@ def rejax_runs(width: int, cores: int) -> Callable[[], Any]:
         num_minibatches=SETTINGS.environments * SETTINGS.rollout_length // SETTINGS.batch_size,
         learning_rate=SETTINGS.learning_rate,
     ).replace(eval_callback=lambda *_: 0)
-    keys = jax.random.split(jax.random.key(0), cores * SEEDS_PER_CORE)
-    train = jax.jit(ppo.train if width == 1 else jax.vmap(ppo.train))
+    keys = jax.random.split(jax.random.key(0), seeds)
     chunks = list(keys if width == 1 else keys.reshape(-1, width))
-    jax.block_until_ready(train(chunks[0]))
+    train = jax.jit(ppo.train if width == 1 else jax.vmap(ppo.train)).lower(chunks[0]).compile()
 
     def run() -> None:
-        with ThreadPoolExecutor(cores) as pool:
+        with ThreadPoolExecutor(threads) as pool:
             list(pool.map(lambda keys: jax.block_until_ready(train(keys)), chunks))
 
     return run
@@ -65,6 +61,9 @@ def rejax_runs(width: int, cores: int) -> Callable[[], Any]:
 def cartpole(key: jax.Array, ppo: PPO) -> dict[str, Any]:
     training = ppo.train(key, from_gymnax(*gymnax.make("CartPole-v1")))
     return {"episode_return": training.final["episode_return"], "diverged": training.diverged}
+
+
+CARTPOLE = Experiment("cartpole", cartpole, SETTINGS)
 
 
 def steps_per_second(runs: dict[str, Callable[[], Any]], seeds: int) -> dict[str, list[float]]:
@@ -80,12 +79,10 @@ def show(rates: dict[str, list[float]], heading: str, ratio: Callable[[float], f
 
 
 def time_cartpole(cores: int) -> None:
-    seeds, ours = (
-        cores * SEEDS_PER_CORE,
-        compiled_runs(Experiment("cartpole", cartpole, SETTINGS), {}),
-    )
+    seeds, ours = cores * SEEDS_PER_CORE, compiled_runs(CARTPOLE, {})
     runs = {
-        f"rejax, vmap of {width}": rejax_runs(width, cores) for width in (1, SEEDS_PER_CORE, seeds)
+        f"rejax, vmap of {width}": rejax_runs(width, seeds, cores)
+        for width in (1, SEEDS_PER_CORE, seeds)
     }
     rates = steps_per_second({"jaxtv": lambda: ours("episode_return", seeds), **runs}, seeds)
     best = max(statistics.median(rates[name]) for name in runs)
@@ -103,6 +100,7 @@ def time_bonuses(cores: int) -> None:
 
 
 if __name__ == "__main__":
+    jax.config.update("jax_platforms", "cpu")
     print(f"JAX {jax.__version__}, {local_worker_count()} cores")
     time_cartpole(local_worker_count())
     time_bonuses(local_worker_count())

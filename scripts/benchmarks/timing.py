@@ -24,33 +24,37 @@ def compiled_runs(
 ) -> Callable[[str, int], np.ndarray]:
     """Compiles one point as a sweep of `runs` would. The result gives one column of some seeds."""
     from jaxtv.sweeps.grids import Resolver
+    from jaxtv.sweeps.hardware import local_worker_count
     from jaxtv.sweeps.programs import Inputs, Program, Recipe
-    from jaxtv.sweeps.workers import Runner, local_worker_count
+    from jaxtv.sweeps.workers import Runner
 
     point = Resolver(experiment)(settings)
     recipe = Recipe.of(experiment.run, point)
     runner = Runner(Program(recipe))
-    width = runner.size(runs, 1, None).chunk
+    sizing = runner.size(runs, 1, None)
+    width, span = sizing.chunk, sizing.chunk * sizing.devices
     runner.prepare(width)
-    values = {n: np.full(width, value, recipe.dtypes[n]) for n, value in point.traced.items()}
+    values = {n: np.full(span, value, recipe.dtypes[n]) for n, value in point.traced.items()}
 
     def run(column: str, seeds: int) -> np.ndarray:
         def chunk(first: int) -> np.ndarray:
-            inputs = Inputs(np.arange(first, first + width, dtype=np.uint32), values)
+            inputs = Inputs(np.arange(first, first + span, dtype=np.uint32), values)
             return runner.run(width, inputs, []).columns[column]
 
         with ThreadPoolExecutor(local_worker_count()) as pool:
-            return np.concatenate([*pool.map(chunk, range(0, seeds, width))])
+            return np.concatenate([*pool.map(chunk, range(0, seeds, span))])
 
     return run
 
 
-def time_command(*arguments: str, cache: str | None = None) -> tuple[float, int, int]:
+def time_command(
+    *arguments: str, cache: str | None = None, python: str = sys.executable
+) -> tuple[float, int, int]:
     """Seconds, peak bytes and the page's bytes of `jaxtv run`. The default `cache` is empty."""
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         process = subprocess.Popen(
-            [sys.executable, "-m", "jaxtv", "run", *arguments, "--out", f"{folder}/out"],
+            [python, "-m", "jaxtv", "run", *arguments, "--out", f"{folder}/out"],
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             env=os.environ | {"JAX_COMPILATION_CACHE_DIR": cache or f"{folder}/cache"},
