@@ -26,7 +26,6 @@ def blocks(page, language):
 def workspace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr("jaxtv.cli.run._use_compilation_cache", lambda: None)
 
 
 def test_a_users_experiment_is_swept_resumed_and_plotted():
@@ -55,6 +54,7 @@ def test_a_users_experiment_is_swept_resumed_and_plotted():
         "architecture.md",
     ],
 )
+@pytest.mark.long
 def test_python_examples_run(page):
     examples, scope = blocks(page, "python"), {"__name__": "__main__"}
     assert examples
@@ -87,6 +87,7 @@ def test_every_link_leads_somewhere():
                 )
 
 
+@pytest.mark.long
 def test_docstring_examples_run():
     modules = [found.name for found in pkgutil.walk_packages(jaxtv.__path__, "jaxtv.")]
     results = [doctest.testmod(importlib.import_module(name)) for name in modules]

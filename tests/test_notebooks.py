@@ -9,8 +9,8 @@ SMALL = "SEEDS, TRANSITIONS, SIZE, STEPS, UPDATES = 2, 512, 3, 10, 2"
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebook_runs_at_a_small_size_and_draws(path, tmp_path, monkeypatch):
-    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")  # for quick compiles in the kernel
+@pytest.mark.long
+def test_a_notebook_runs_at_a_small_size_and_draws(path, tmp_path):
     notebook = nbformat.read(path, as_version=4)
     (sizes,) = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ()))
     sizes.source = SMALL

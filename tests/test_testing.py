@@ -17,6 +17,7 @@ from jaxtv.testing import check_world
     ],
     ids=["corridor", "slot", "flicker"],
 )
+@pytest.mark.long
 def test_our_worlds_keep_the_contract(env):
     check_world(env)
 

@@ -84,6 +84,8 @@ def test_the_bonus_steers_the_policy_unless_its_coefficient_is_zero():
     assert learned(small(coefficient=0), env, bonus)[0][1] == pytest.approx(0.5, abs=0.2)
 
 
+@pytest.mark.long
+@pytest.mark.optimized
 def test_the_trained_policy_takes_a_shortest_path():
     env, ppo = room(4, start=(0, 0), goal=(3, 3), episode_length=6), PPO(steps=100_000)
     training = jax.jit(ppo.train)(KEY, env)
@@ -91,6 +93,8 @@ def test_the_trained_policy_takes_a_shortest_path():
     assert rollout(KEY, env, 600, ppo.policy(env, training.params)).extras["reward"].sum() > 90
 
 
+@pytest.mark.long
+@pytest.mark.optimized
 def test_cartpole_is_balanced():
     ppo = PPO(steps=300_000, discount=0.99, gae_lambda=0.95, entropy_weight=0.01, epochs=4)
     training = jax.jit(ppo.train)(KEY, from_gymnax(*gymnax.make("CartPole-v1")))

@@ -16,6 +16,7 @@ def test_every_bonus_keeps_the_contract_on_vectors_and_discrete_actions(name):
 
 
 @pytest.mark.parametrize("name", BONUSES)
+@pytest.mark.long
 def test_every_bonus_keeps_the_contract_on_images_and_continuous_actions(name):
     check_bonus(default_bonus(name, 2), (4, 5, 2), Continuous((2,)))
 

@@ -11,6 +11,7 @@ from jaxtv.testing import check_world
 KEY = jax.random.key(0)
 
 
+@pytest.mark.long
 def test_an_image_with_a_tv_keeps_the_contract():
     check_world(WithTV(Pixels(room(2, goal=(0, 0)), 2), bits=5, visible_from=[True] * 4), steps=2)
 

@@ -9,12 +9,15 @@ from jaxtv.sweeps.grids import Resolver
 from jaxtv.sweeps.programs import Program, Recipe
 
 WIDTH = 1024
-CASES = [
-    *((name, {}) for name in BUILT_IN),
+VARIANTS = [
     *(("closed-loop", {"bonus": name, "tv_range": "nearby", "goal": True}) for name in BONUSES),
     ("closed-loop", {"observation": "pixels", "convnet": "icm", "world": "maze"}),
     ("noisy-tv", {"observation": "pixels", "objective": "reconstruct"}),
     ("explore", {"policy": "planner", "world": "maze", "tv": "slot", "stop": True}),
+]
+CASES = [
+    *((name, {}) for name in BUILT_IN),
+    *(pytest.param(*case, marks=pytest.mark.long) for case in VARIANTS),
 ]
 
 

@@ -29,6 +29,7 @@ def raw_icm(tmp_path_factory):
     return table.set_index("tv", drop=False), folder
 
 
+@pytest.mark.optimized
 def test_raw_prediction_error_watches_a_flicker_and_presses_a_slot(raw_icm):
     table = raw_icm[0]
     assert table.at["flicker", "watch_rate"] > 0.8 and table.at["slot", "press_rate"] > 0.5
@@ -51,6 +52,7 @@ def test_the_press_ratio_of_a_bonus_that_counts_changed_features(tv, on_press, o
     assert ratio == pytest.approx(on_press / on_move, rel=0.2 / on_move**0.5)
 
 
+@pytest.mark.optimized
 def test_a_policy_is_taken_from_the_sweep_and_rolled_out(raw_icm):
     table, folder = raw_icm
     config = ClosedLoopConfig(**SMALL, tv_range="nearby")
@@ -61,6 +63,7 @@ def test_a_policy_is_taken_from_the_sweep_and_rolled_out(raw_icm):
     )
 
 
+@pytest.mark.optimized
 def test_the_report_draws_training_and_outcomes(raw_icm):
     jaxtv.report(raw_icm[1], experiment)
     assert {"training", "outcomes"} <= {path.stem for path in raw_icm[1].glob("*.png")}
@@ -117,6 +120,8 @@ def test_the_goal_is_in_reach_of_an_episode():
     assert grid.distances()[grid.goal] == 5
 
 
+@pytest.mark.long
+@pytest.mark.optimized
 def test_counts_reach_a_sparse_goal_in_pixels_and_no_bonus_does_not():
     grid = {"bonus": ["count", "none"], "observation": "pixels", "tv": None, "coefficient": 0.1}
     grid |= {"size": 9, "episode_length": 18, "goal": True, "steps": 200_000, "world": "four-rooms"}
@@ -124,10 +129,10 @@ def test_counts_reach_a_sparse_goal_in_pixels_and_no_bonus_does_not():
     assert table.at["count", "goal_rate"] > 0.5 > table.at["none", "goal_rate"]
 
 
+@pytest.mark.long
 def test_a_users_bonus_runs_in_a_foreign_world_with_the_tv(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr("jaxtv.cli.run._use_compilation_cache", lambda: None)
     (tmp_path / "own_bonus.py").write_text(
         "from jaxtv.curiosity import Bonus\n"
         "class Change(Bonus):\n"

@@ -122,6 +122,7 @@ def test_only_a_weighty_slot_captures_the_explorer(tmp_path):
     assert (tmp_path / "capture.png").exists()
 
 
+@pytest.mark.long
 def test_the_planner_beats_counting_in_mazes_and_stops():
     table = sweep(32, policy=["planner", "count"], world="maze", size=8, steps=2000, dim=256)
     difference = jaxtv.paired_difference(table, "policy", "planner", "count", "steps_to_90")
@@ -131,6 +132,7 @@ def test_the_planner_beats_counting_in_mazes_and_stops():
     assert table["coverage_curve_x"][0].tolist() == list(range(2, 2001, 2))
 
 
+@pytest.mark.long
 def test_the_planner_crosses_a_large_room_with_few_spare_steps_or_says_why_not():
     table = sweep(32, policy="planner", size=16, steps=400, length_scale=[1, 20])
     sharp, blurred = (table[table["length_scale"] == scale] for scale in (1, 20))
@@ -142,7 +144,6 @@ def test_the_planner_crosses_a_large_room_with_few_spare_steps_or_says_why_not()
 def test_a_users_world_is_mapped_as_far_as_it_can_be_reached(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr("jaxtv.cli.run._use_compilation_cache", lambda: None)
     (tmp_path / "own_lanes.py").write_text(
         "from jaxtv.envs import Grid\n"
         "def lanes(key, size):\n"

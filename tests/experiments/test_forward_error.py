@@ -18,6 +18,7 @@ def swept(tmp_path_factory):
     return jaxtv.sweep(experiment, grid=grid, seeds=1, out=folder, progress=False), folder
 
 
+@pytest.mark.optimized
 def test_the_floor_is_the_variance_over_every_screen_that_a_press_can_bring(swept):
     table, folder = swept
     for _, row in table.iterrows():
@@ -35,6 +36,7 @@ def test_the_floor_is_the_variance_over_every_screen_that_a_press_can_bring(swep
         assert row["irreducible_press_error"] == pytest.approx(expected, rel=0.15, abs=1e-6)
 
 
+@pytest.mark.optimized
 def test_no_model_beats_the_floor_and_only_the_button_pays(swept):
     table = swept[0]
     assert (table["press_error"] >= 0.97 * table["irreducible_press_error"]).all()
@@ -42,6 +44,7 @@ def test_no_model_beats_the_floor_and_only_the_button_pays(swept):
     assert ratios["slot"] > 1 > ratios["frozen"]
 
 
+@pytest.mark.optimized
 def test_the_report_draws_the_ratio(swept):
     jaxtv.report(swept[1], experiment)
     assert {"press_ratio", "press_ratio_by_epoch"} <= {path.stem for path in swept[1].glob("*.png")}

@@ -40,6 +40,7 @@ def test_a_mixed_grid_traces_once(swept):
     assert swept[2] == 1
 
 
+@pytest.mark.long
 def test_a_padded_row_of_a_sweep_equals_the_unpadded_run_alone(swept):
     table, _, _ = swept
     row = table.query("tv == 'slot' and d == 3 and seed == 1 and not diverged").iloc[0]
@@ -93,6 +94,8 @@ def test_the_report_has_the_figures_and_counts_the_diverged(swept):
     assert drawn >= {"wall_accuracy", "detection_and_content", "metrics_by_redraw", "metrics_by_d"}
 
 
+@pytest.mark.long
+@pytest.mark.optimized
 def test_at_full_size_the_button_and_nothing_else_makes_the_encoder_keep_the_tv(tmp_path):
     grid = {"d": 2, "tv": ["frozen", "slot", "flicker"], "probes": "none"}
     table = jaxtv.sweep(experiment, grid=grid, seeds=2, out=tmp_path)
@@ -106,6 +109,8 @@ def test_at_full_size_the_button_and_nothing_else_makes_the_encoder_keep_the_tv(
     assert (tmp_path / "features.png").exists()
 
 
+@pytest.mark.long
+@pytest.mark.optimized
 def test_an_autoencoder_keeps_the_content_and_rollout_probes_depend_on_the_arm(tmp_path):
     config = NoisyTVConfig(d=8, bits=4, transitions=20_000, epochs=4, objective="reconstruct")
     grid = {"tv": ["frozen", "slot"], "probe_data": "rollout"}

@@ -64,11 +64,15 @@ def test_gymnax_resets_by_itself_and_keeps_the_last_observation(step_values):
     assert env.step(KEY, state, 0, params.replace(max_steps_in_episode=1))[-2]
 
 
+@pytest.mark.long
+@pytest.mark.optimized
 def test_rejax_learns_a_goal_under_vmap():
     returns = runpy.run_path(str(EXAMPLES / "rejax_ppo.py"))["returns"].mean(axis=2)
     assert returns[:, 0].max() < 0.3 and returns[:, -1].min() > 0.9
 
 
+@pytest.mark.long
+@pytest.mark.optimized
 def test_icm_learns_inside_a_foreign_continuous_loop():
     example = runpy.run_path(str(EXAMPLES / "pendulum_icm.py"))
     assert example["losses"][-25:].mean() < example["losses"][0] / 2

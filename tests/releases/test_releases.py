@@ -65,7 +65,20 @@ def is_in_order(names, among):
 
 
 @pytest.mark.parametrize(("commit", "name"), FOLDERS)
-def test_a_released_folder_loads_reports_and_extends(commit, name, tmp_path, monkeypatch, capsys):
+def test_a_released_folder_loads_with_its_artifacts(commit, name, tmp_path):
+    folder = shutil.copytree(HERE / commit / name, tmp_path / name)
+    table, exported = jaxtv.load(folder), pd.read_csv(folder / "runs.csv")
+    numbers = exported.select_dtypes("number").dropna(axis=1, how="all")
+    assert_frame_equal(table[numbers.columns], numbers, check_dtype=False)
+    if (folder / "artifacts").exists():
+        assert jax.tree.leaves(jaxtv.load_artifacts(folder, table.iloc[0]))
+
+
+@pytest.mark.parametrize(
+    ("commit", "name"),
+    [pytest.param(*case, marks=() if case[1] == "own" else pytest.mark.long) for case in FOLDERS],
+)
+def test_a_released_folder_reports_and_extends(commit, name, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(HERE.parents[1])
     monkeypatch.setattr(sys, "path", list(sys.path))
     sample = HERE / commit / name
@@ -73,11 +86,9 @@ def test_a_released_folder_loads_reports_and_extends(commit, name, tmp_path, mon
     old = jaxtv.load(folder)
     assert main(["report", str(folder)]) == 0
     assert_frame_equal(pd.read_csv(folder / "runs.csv"), pd.read_csv(sample / "runs.csv"))
-    if (sample / "artifacts").exists():
-        assert jax.tree.leaves(jaxtv.load_artifacts(folder, old.iloc[0]))
 
     # The report of the longer table is of no interest, and is most of the command's time.
-    monkeypatch.setattr("jaxtv.reports.report", lambda *_: "")
+    monkeypatch.setattr("jaxtv.report", lambda *_: "")
     extend = ["run", *RELEASES[commit]["commands"][name].split(), "--seeds", "3"]
     extend += ["--out", str(folder)]
     if main(extend):
