@@ -55,12 +55,17 @@ reproduce: $(VENV)/.run-$(ACCELERATOR)
 precision: $(VENV)/.run-$(ACCELERATOR)
 	$(BIN)/python -m scripts.findings.precision $(ARGS)
 
-bench: $(VENV)/.peers-$(ACCELERATOR) $(VENV)/.torch
+ifeq ($(ACCELERATOR),cpu)
+bench: $(VENV)/.peers-cpu $(VENV)/.torch
 	$(BIN)/python -m scripts.benchmarks.training
 	$(BIN)/python -m scripts.benchmarks.commands
 	$(BIN)/python -m scripts.benchmarks.sweeps
 	$(BIN)/python -m scripts.benchmarks.explore
 	$(BIN)/python -m scripts.benchmarks.ppo
+else
+bench:  # of the CPU, and away from the accelerator's libraries
+	$(MAKE) bench ACCELERATOR=cpu VENV=$(VENV)-cpu
+endif
 
 bench-accelerator: $(VENV)/.peers-$(ACCELERATOR) $(TORCH_VENV)/.torch
 	$(BIN)/python -m scripts.benchmarks.accelerator --torch-python $(TORCH_VENV)/bin/python $(ARGS)
@@ -94,8 +99,9 @@ $(VENV)-torch/.torch:
 	touch $@
 
 # XLA's compiler for GPUs without the 3 GB of libraries that running on one would need.
+GPU_COMPILER := --quiet --editable . 'jax[cuda12-local]' nvidia-cuda-nvcc-cu12
 $(VENV)-gpu-cost/.installed: pyproject.toml | $(BIN)/uv
-	$(PYTHON) -m venv --without-pip $(@D)
-	$(BIN)/uv pip install --quiet --python $(@D)/bin/python --editable . 'jax[cuda12-local]' \
-		nvidia-cuda-nvcc-cu12
+	$(PYTHON) -m venv $(@D)
+	$(BIN)/uv pip install --python $(@D)/bin/python $(GPU_COMPILER) \
+		|| $(@D)/bin/pip install $(GPU_COMPILER)
 	touch $@

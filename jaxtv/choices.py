@@ -1,6 +1,7 @@
-"""Choices that both a part and a config name. They live here so that a config needs no JAX."""
+"""Choices and defaults that a part and a config share. They are here so that it needs no JAX."""
 
 import enum
+import math
 from typing import Literal
 
 
@@ -14,3 +15,10 @@ class Arm(enum.IntEnum):
 
 
 Convnet = Literal["small", "icm"]
+Encoding = Literal["sum", "product"]
+ForagingPolicy = Literal["curious", "random"]
+Kernel = Literal["sinc", "gaussian"]
+Ties = Literal["random", "first", "recurrence"]
+
+MIN_NOVELTY = 0.01  # the planner's default
+STORAGE_BITS = math.log2(240) + math.log2(32)  # an address among 240, and one of 32 values

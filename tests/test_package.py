@@ -1,4 +1,5 @@
 import ast
+import inspect
 import subprocess
 import sys
 from pathlib import Path
@@ -65,3 +66,8 @@ def test_imports_point_one_way(package):
         "pytrees",
         "types",
     }
+
+
+def test_a_run_that_loads_late_keeps_its_signature():
+    run = jaxtv.experiments.find("forage").run
+    assert list(inspect.signature(run).parameters) == ["key", "config"]

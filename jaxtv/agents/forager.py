@@ -1,6 +1,6 @@
 """Curiosity and hunger in one value, from "Build a curious agent"."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -8,11 +8,11 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxtv.agents.ties import break_tie, lowest
+from jaxtv.choices import ForagingPolicy
 from jaxtv.envs import ForagingLine
 from jaxtv.errors import InputError
 from jaxtv.options import Option
 
-ForagingPolicy = Literal["curious", "random"]
 PREFERRED_ENERGY = 12
 
 

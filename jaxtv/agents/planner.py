@@ -12,11 +12,10 @@ from jaxtv.agents.senses import Lookahead, Sensation, StateVectors
 from jaxtv.agents.stopping import StoppingRule
 from jaxtv.agents.ties import Ties, break_tie, lowest
 from jaxtv.agents.walks import Choice
+from jaxtv.choices import MIN_NOVELTY
 from jaxtv.pytrees import register_dataclass
 from jaxtv.types import PyTree
 from jaxtv.vsa import Memory
-
-MIN_NOVELTY = 0.01
 
 
 @register_dataclass

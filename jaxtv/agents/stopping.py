@@ -4,14 +4,14 @@
 [False, True]
 """
 
-import math
 from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-STORAGE_BITS = math.log2(240) + math.log2(32)  # an address among 240, and one of 32 values
+from jaxtv.choices import STORAGE_BITS
+
 _MAX_SURPRISE = 8
 
 

@@ -1,14 +1,11 @@
 """Choosing among equally good actions."""
 
-from typing import Literal
-
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv.choices import Ties
 from jaxtv.options import Option
 from jaxtv.vsa.memories import TOLERANCE
-
-Ties = Literal["random", "first", "recurrence"]
 
 
 def lowest(scores: Array, among: Array) -> Array:

@@ -2,7 +2,8 @@
 
 import contextlib
 import os
-import re
+import sys
+import traceback
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 import jax
 
 MAX_BYTES = 2 * 2**30
-_UNREADABLE = r"Error reading persistent compilation cache entry for '([\w.-]+)'"
+_UNREADABLE = "Error reading persistent compilation cache entry"
 
 
 @contextlib.contextmanager
@@ -51,11 +52,12 @@ def _replacing_damaged_entries(folder: Path) -> Iterator[None]:
     show = warnings.showwarning
 
     def remove_or_show(message: Warning | str, *details: Any, **more: Any) -> None:
-        if unreadable := re.match(_UNREADABLE, str(message)):
-            # The warning names the function and not its entry, so all of that name go.
+        if str(message).startswith(_UNREADABLE):
+            # The warning does not name the entry, but the call that gives it knows the key.
+            callers = (frame.f_locals for frame, _ in traceback.walk_stack(sys._getframe()))
+            key = next((names["cache_key"] for names in callers if "cache_key" in names), None)
             with contextlib.suppress(OSError):
-                for path in folder.glob(f"{unreadable[1]}-*-cache"):
-                    path.unlink(missing_ok=True)
+                (folder / f"{key}-cache").unlink()
                 message = f"the compile cache in {folder} was damaged: compiling again"
         show(message, *details, **more)
 

@@ -1,25 +1,17 @@
 """What `--world` names: a function `(key, size) -> Grid`, or a gymnax environment."""
 
 import functools
-import inspect
 from typing import Any
 
 from jax import Array
 
 from jaxtv import envs
-from jaxtv.errors import InputError, OptionError, unknown_name
+from jaxtv.errors import OptionError, unknown_name
+from jaxtv.experiments.world_names import GRIDS, GYMNAX, NO_GRID
 from jaxtv.interop import from_gymnax
 from jaxtv.interop.extras import require
-from jaxtv.references import canonical, resolve
+from jaxtv.references import resolve
 from jaxtv.types import ActionSpec
-
-GRIDS = {
-    "room": "jaxtv.experiments.worlds:room",
-    "four-rooms": "jaxtv.experiments.worlds:four_rooms",
-    "maze": "jaxtv.envs:maze",
-}
-GYMNAX = "gymnax:"
-_NO_GRID = "must be a function (key, size) that returns a Grid"
 
 
 def room(key: Array, size: int) -> envs.Grid:
@@ -30,26 +22,9 @@ def four_rooms(key: Array, size: int) -> envs.Grid:
     return envs.four_rooms(size)
 
 
-def grid_name(name: str) -> str:
-    if name.strip().lower().startswith(GYMNAX):
-        raise OptionError("world", name, "this experiment needs a grid; closed-loop takes gymnax")
-    try:
-        name = canonical("world", name, GRIDS)
-    except InputError:
-        problem = f"choose from {', '.join(GRIDS)}, or give module:attribute"
-        raise OptionError("world", name, problem) from None
-    if name not in GRIDS:
-        build = resolve("world", name, GRIDS, callable)
-        try:
-            inspect.signature(build).bind("key", "size")
-        except TypeError:
-            raise OptionError("world", name, _NO_GRID) from None
-    return name
-
-
 def make_grid(key: Array, name: str, size: int) -> envs.Grid:
     if not isinstance(grid := resolve("world", name, GRIDS, callable)(key, size), envs.Grid):
-        raise OptionError("world", name, _NO_GRID)
+        raise OptionError("world", name, NO_GRID)
     return grid
 
 

@@ -16,7 +16,8 @@ from jaxtv.types import PyTree
 _MAX_NEWTON_STEPS = 60
 _MAX_GRADIENT_STEPS = 15
 _MAX_OCTAVES = 12
-_MAX_BLOCK_ROWS = 1024  # classes times features: the blocks take that many numbers per example
+# Beyond these, building the Hessian's blocks costs more time and memory than it saves.
+_MAX_BLOCK_FEATURES, _MAX_BLOCK_NUMBERS = 40, 2**22
 _TOLERANCE = 1e-5  # the fall in mean loss at which to stop
 
 Linear = Callable[[Array], Array]
@@ -62,11 +63,19 @@ def _predict(features: Array, labels: Array, l2: Array, logit_count: int) -> Arr
         transform = whitener(centred[:size], ridge)
         inputs = jnp.concatenate([jnp.ones_like(centred[:, :1]).T, transform @ centred.T])
         penalty = jnp.pad(strength * transform @ transform.T, ((1, 0), (1, 0)))
-        weights = jax.vmap(lambda y: _newton(inputs[:, :size], y, penalty, logit_count))(labels)
+        numbers = labels.size * logit_count * width
+        by_blocks = (
+            logit_count > 1 and width <= _MAX_BLOCK_FEATURES and numbers <= _MAX_BLOCK_NUMBERS
+        )
+        weights = jax.vmap(lambda y: _newton(inputs[:, :size], y, penalty, logit_count, by_blocks))(
+            labels
+        )
         return jax.vmap(lambda w: predicted_class((w @ inputs[:, size:]).T))(weights)
 
 
-def _newton(inputs: Array, labels: Array, penalty: Array, logit_count: int) -> Array:
+def _newton(
+    inputs: Array, labels: Array, penalty: Array, logit_count: int, by_blocks: bool
+) -> Array:
     """The `[logits, features]` weights for one target, given `[features, examples]` inputs."""
     binary = logit_count == 1
     wanted = labels[None, :] if binary else jax.nn.one_hot(labels, logit_count, dtype=int, axis=0)
@@ -74,7 +83,7 @@ def _newton(inputs: Array, labels: Array, penalty: Array, logit_count: int) -> A
 
     def preconditioner(p: Array) -> Linear:
         """Each class's own block of the Hessian, inverted. Few examples shape it near the end."""
-        if binary or logit_count * len(inputs) > _MAX_BLOCK_ROWS:
+        if not by_blocks:
             return lambda residual: residual
         weighted = jax.lax.optimization_barrier((p * (1 - p))[:, None] * inputs[None])
         inverses = jax.vmap(_damped_inverse)(weighted @ averaging + penalty[None])

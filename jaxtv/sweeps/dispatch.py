@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxtv.errors import InputError
-from jaxtv.sweeps.memory import is_out_of_memory
+from jaxtv.sweeps.memory import failed_alone, is_out_of_memory
 from jaxtv.sweeps.programs import Inputs
 from jaxtv.sweeps.rows import point_of, seed_of
 from jaxtv.sweeps.shipping import Parcel
@@ -95,8 +94,7 @@ def _submit(executor: Executor, job: Job, places: range) -> Future[Finished]:
 
 def _narrow(job: Job, failed_width: int, error: BaseException) -> None:
     if failed_width == 1:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"one run alone is out of memory ({cause}): make it smaller") from error
+        raise failed_alone(error) from error
     if job.sizing.chunk >= failed_width:
         job.sizing = job.sizing._replace(chunk=failed_width // 2, cramped=False)
         message = f"out of memory with chunks of {failed_width}: going on with {failed_width // 2}"

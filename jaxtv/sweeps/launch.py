@@ -6,6 +6,7 @@ import itertools
 import json
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any
@@ -59,6 +60,10 @@ class Launch:
             raise OptionError("out", str(self._folder.path), problem)
         if cause:
             self._code = None
+        launches = self._manifest.launches
+        if self._request.deterministic and not all(each.get("deterministic") for each in launches):
+            problem = "holds runs that were not deterministic, and they are not run again"
+            warnings.warn(f"{self._folder.path} {problem}", stacklevel=2)
 
     def find_missing(self, repair: bool) -> list[tuple[list[int], np.ndarray]]:
         """For each program, the places of its points and the ids of its runs still to do."""

@@ -16,11 +16,11 @@ from jaxtv.errors import InputError
 
 _USABLE_SHARE = 0.8
 _OWN_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# The autotuner drops each kernel that it has no room to try, and then finds none left.
+_NO_KERNEL_LEFT = "autotuning failed|no valid config|all configs failed"
 _OUT_OF_MEMORY = re.compile(
     "RESOURCE_EXHAUSTED|out.of.memory|failed to allocate|ALLOC_FAILED|MemoryAllocation"
-    # The autotuner drops each kernel that it has no room to try, and then finds none left.
-    "|autotuning failed|no valid config|all configs failed"
-    "|cuFFT.*(work area|scratch)",
+    f"|cuFFT.*(work area|scratch)|{_NO_KERNEL_LEFT}",
     re.IGNORECASE,
 )
 
@@ -79,6 +79,16 @@ def check_fits(needed: int, memory: int) -> None:
 def is_out_of_memory(error: BaseException) -> bool:
     from_xla = isinstance(error, RuntimeError | ValueError) and not isinstance(error, InputError)
     return isinstance(error, MemoryError) or (from_xla and bool(_OUT_OF_MEMORY.search(str(error))))
+
+
+def failed_alone(error: BaseException) -> InputError:
+    """For one run that `is_out_of_memory`. A broken driver can look the same to the autotuner."""
+    cause = str(error).partition("\n")[0]
+    if re.search(_NO_KERNEL_LEFT, cause, re.IGNORECASE):
+        return InputError(
+            f"XLA found no kernel for one run alone ({cause}): check the GPU's set-up"
+        )
+    return InputError(f"one run alone is out of memory ({cause}): make it smaller")
 
 
 def release_freed_memory() -> None:

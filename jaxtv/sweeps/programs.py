@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import jax
+import jax.extend.core
 import numpy as np
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec, SingleDeviceSharding
@@ -130,10 +130,14 @@ class Program:
         return function.lower(self._shapes(shape, SingleDeviceSharding(devices[0])))
 
     def _lower_across(self, width: int, mesh: Mesh) -> jax.stages.Lowered:
+        def one_run(inputs: Inputs) -> Any:  # under a mesh, `_one_run` would be traced again
+            outputs = jax.extend.core.jaxpr_as_fun(self.traced.jaxpr)(*jax.tree.leaves(inputs))
+            return jax.tree.unflatten(jax.tree.structure(self.traced.out_info), outputs)
+
         def on_one_device(inputs: Inputs) -> Any:
             if width > 1:
-                return jax.vmap(self._one_run)(inputs)
-            outputs = self._one_run(jax.tree.map(lambda x: x[0], inputs))
+                return jax.vmap(one_run)(inputs)
+            outputs = one_run(jax.tree.map(lambda x: x[0], inputs))
             return jax.tree.map(lambda x: x[None], outputs)
 
         split = PartitionSpec("runs")

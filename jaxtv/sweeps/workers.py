@@ -13,6 +13,7 @@ from jaxtv.sweeps import sizing
 from jaxtv.sweeps.hardware import core_count
 from jaxtv.sweeps.memory import (
     check_fits,
+    failed_alone,
     is_out_of_memory,
     memory_needed,
     release_freed_memory,
@@ -97,8 +98,10 @@ class Runner:
             try:
                 return self._compiled(width).needed
             except Exception as error:  # tuning a GPU's kernels allocates too
-                if width == 1 or not is_out_of_memory(error):
+                if not is_out_of_memory(error):
                     raise
+                if width == 1:
+                    raise failed_alone(error) from error
                 return 2 * memory
 
         share = -(-runs // (machines * count))

@@ -3,7 +3,7 @@
 import functools
 import operator
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -11,13 +11,11 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike, DTypeLike
 
+from jaxtv.choices import Encoding, Kernel
 from jaxtv.errors import InputError, OptionError
 from jaxtv.options import Option
 from jaxtv.pytrees import register_dataclass
 from jaxtv.vsa.algebra import PRECISION, bundle, free_bins, from_phasors, phasors
-
-Encoding = Literal["sum", "product"]
-Kernel = Literal["sinc", "gaussian"]
 
 
 @register_dataclass

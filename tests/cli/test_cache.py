@@ -38,8 +38,9 @@ def test_the_cache_can_be_off_is_used_again_and_replaces_a_damaged_entry(tmp_pat
     assert hits_and_errors("cold")[0] == 0
     (entry,) = cache.glob("*-cache")
     entry.write_bytes(entry.read_bytes()[:100])
+    (neighbour := entry.with_name(entry.name.replace("-", "-0", 1))).write_bytes(b"another program")
     hits, errors = hits_and_errors("damaged")
-    assert hits == 0 and "was damaged" in errors
+    assert hits == 0 and "was damaged" in errors and neighbour.exists()
     hits, errors = hits_and_errors("mended")
     assert hits == 1 and "damaged" not in errors
 

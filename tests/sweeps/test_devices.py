@@ -156,3 +156,17 @@ def test_a_cpu_has_the_least_memory_that_anything_allows(
 )
 def test_xla_s_ways_of_running_out_of_memory_are_told_from_other_errors(message, expected):
     assert memory.is_out_of_memory(jax.errors.JaxRuntimeError(message)) == expected
+
+
+def test_a_deterministic_launch_points_out_earlier_runs_that_were_not(tmp_path):
+    def run(key, config):
+        return {"y": 1.0}
+
+    sweep(run, seeds=1, out=tmp_path)
+    with pytest.warns(UserWarning, match="runs that were not deterministic"):
+        sweep(run, seeds=1, out=tmp_path, deterministic=True)
+
+
+def test_an_autotuner_that_fails_on_one_run_is_not_blamed_on_its_size():
+    assert "smaller" in str(memory.failed_alone(RuntimeError("RESOURCE_EXHAUSTED")))
+    assert "set-up" in str(memory.failed_alone(RuntimeError("NOT_FOUND: No valid config found!")))

@@ -119,6 +119,13 @@ jaxtv.sweep(walk.experiment, seeds=10, chunk=2, out=sys.argv[1] + "/2")
 assert spans == [4, 4], spans
 
 calls = []
+def tracing(key, config):
+    calls.append(1)
+    return {"traces": len(calls)}
+
+assert jaxtv.sweep(tracing, seeds=5)["traces"].tolist() == [1] * 5
+calls.clear()
+
 def calling(key, config):
     jax.debug.callback(calls.append, 1)
     return {"y": 0.0}

@@ -8,7 +8,8 @@ from jaxtv.curiosity.scoring import Normalizer
 from jaxtv.envs import Arm
 from jaxtv.errors import OptionError
 from jaxtv.experiments.closed_loop.bonuses import BONUSES, default_bonus, feature_kind, takes
-from jaxtv.experiments.worlds import GRIDS, GYMNAX, grid_name, gymnax_name, gymnax_spaces
+from jaxtv.experiments.world_names import GRIDS, GYMNAX, grid_name
+from jaxtv.experiments.worlds import gymnax_name, gymnax_spaces
 from jaxtv.learning.convolutions import Convnet
 from jaxtv.options import option
 from jaxtv.references import canonical

@@ -9,7 +9,8 @@ from jax import Array
 
 from jaxtv.envs import Arm, Grid, Pixels, WithTV
 from jaxtv.experiments.closed_loop.config import ClosedLoopConfig
-from jaxtv.experiments.worlds import GRIDS, make_grid, make_gymnax
+from jaxtv.experiments.world_names import GRIDS
+from jaxtv.experiments.worlds import make_grid, make_gymnax
 from jaxtv.types import PyTree
 
 UNIFORM_STATES = 256

@@ -3,13 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from jaxtv.agents.planner import MIN_NOVELTY
-from jaxtv.agents.stopping import STORAGE_BITS
-from jaxtv.agents.ties import Ties
-from jaxtv.envs import Arm
-from jaxtv.experiments.worlds import GRIDS, grid_name
+from jaxtv.choices import MIN_NOVELTY, STORAGE_BITS, Arm, Encoding, Kernel, Ties
+from jaxtv.experiments.world_names import GRIDS, grid_name
 from jaxtv.options import Config, option
-from jaxtv.vsa.encoders import Encoding, Kernel
 
 
 def _remembers(config: "ExploreConfig") -> bool:

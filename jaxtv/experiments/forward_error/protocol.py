@@ -1,7 +1,6 @@
 """One run: the encoder of the noisy-TV experiment, frozen, and a forward model on it."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,21 +9,15 @@ from jax import Array
 
 from jaxtv.curiosity import ForwardModel
 from jaxtv.curiosity.forward import squared_distance
-from jaxtv.experiments.noisy_tv import NoisyTVConfig, make_model
+from jaxtv.experiments.forward_error.config import ForwardErrorConfig
+from jaxtv.experiments.noisy_tv import make_model
 from jaxtv.experiments.noisy_tv.data import Datasets, encoder_inputs, make_world
 from jaxtv.experiments.noisy_tv.protocol import train_and_read
 from jaxtv.learning import History, fit
 from jaxtv.learning.blocks import map_in_blocks
 from jaxtv.learning.encoders import keep_first
-from jaxtv.options import option
 from jaxtv.sweeps import Curve
 from jaxtv.types import PyTree
-
-
-@dataclass(frozen=True)
-class ForwardErrorConfig(NoisyTVConfig):
-    probes: Literal["full", "none"] = option("none", "none keeps only sensitivity")
-    forward_epochs: int = option(5, "passes of the forward model", minimum=1, maximum=100_000)
 
 
 def run(key: Array, config: ForwardErrorConfig) -> dict[str, Any]:

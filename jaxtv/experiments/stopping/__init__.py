@@ -1,14 +1,21 @@
 """The stopping rule of "Build a curious agent", against fixed thresholds of surprise."""
 
-from jaxtv.experiments.stopping.protocol import StoppingConfig, run
-from jaxtv.lazy import LazyFunction
+from typing import TYPE_CHECKING
+
+from jaxtv.experiments.stopping.config import StoppingConfig
+from jaxtv.lazy import LazyFunction, lazy_attributes
 from jaxtv.sweeps import Experiment
+
+if TYPE_CHECKING:
+    from jaxtv.experiments.stopping.protocol import run
 
 __all__ = ["StoppingConfig", "experiment", "run"]
 
+__getattr__ = lazy_attributes(__name__, {"run": "protocol"})
+
 experiment = Experiment(
     "stopping",
-    run,
+    LazyFunction(f"{__name__}.protocol", "run"),
     StoppingConfig(),
     question="Does weighing surprise by recurrence cost fewer bits than a fixed threshold?",
     grid={"stream": ["original", "shifted"], "recurrence": ["known", "estimated"]},

@@ -1,13 +1,13 @@
 """One stream, described by the rule and by each threshold."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.agents.stopping import STORAGE_BITS, worth_storing
+from jaxtv.agents.stopping import worth_storing
+from jaxtv.experiments.stopping.config import StoppingConfig
 from jaxtv.experiments.stopping.streams import (
     STATES,
     counts_of,
@@ -15,31 +15,11 @@ from jaxtv.experiments.stopping.streams import (
     draw_stream,
     draw_surprises,
 )
-from jaxtv.options import Config, option
 from jaxtv.sweeps import Curve
 
 # In bits of surprise: one under the mildly wrong states, and the rest through both other kinds.
 THRESHOLDS = (0.25, 0.75, 1.25, 2.0, 5.0, 7.0)
 _CURVE_POINTS = 64
-
-
-@dataclass(frozen=True)
-class StoppingConfig(Config):
-    stream: Literal["original", "shifted"] = option(
-        "original", "shifted makes rare states 5 times rarer and frequent ones twice as frequent"
-    )
-    recurrence: Literal["known", "estimated"] = option(
-        "known", "whether the rule is told each state's recurrence, or estimates it from a sample"
-    )
-    sample: float = option(
-        0.25,
-        "earlier encounters that the estimate rests on, as a share of the stream",
-        traced=False,
-        minimum=0.001,
-        maximum=1000,
-        applies=lambda config: config.recurrence == "estimated",
-    )
-    storage_bits: float = option(STORAGE_BITS, "the cost of storing a state", minimum=0)
 
 
 def run(key: Array, config: StoppingConfig) -> dict[str, Any]:

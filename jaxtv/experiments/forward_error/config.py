@@ -1,0 +1,13 @@
+"""The options of the forward-error experiment."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from jaxtv.experiments.noisy_tv import NoisyTVConfig
+from jaxtv.options import option
+
+
+@dataclass(frozen=True)
+class ForwardErrorConfig(NoisyTVConfig):
+    probes: Literal["full", "none"] = option("none", "none keeps only sensitivity")
+    forward_epochs: int = option(5, "passes of the forward model", minimum=1, maximum=100_000)
