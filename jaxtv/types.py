@@ -11,6 +11,7 @@ from jax import Array
 __all__ = ["ActionSpec", "Continuous", "Discrete", "PyTree", "Transition"]
 
 PyTree = Any
+_UNBOUNDED = 1e38  # spaces often give the largest float32 for no bound
 
 
 @jax.tree_util.register_static
@@ -35,8 +36,22 @@ class Continuous:
     high: float | tuple[float, ...] = 1.0
 
     def sample(self, key: Array, shape: tuple[int, ...] = ()) -> Array:
-        """Uniform actions."""
-        return jax.random.uniform(key, (*shape, *self.shape), jnp.float32, *self.bounds())
+        """Uniform between two bounds, exponential from one and normal with none."""
+        shape, (low, high) = (*shape, *self.shape), self.bounds()
+        has_low, has_high = abs(low) < _UNBOUNDED, abs(high) < _UNBOUNDED
+        low, high = np.where(has_low, low, 0), np.where(has_high, high, 0)
+        uniform = jax.random.uniform(key, shape, jnp.float32, low, high)
+        if (has_low & has_high).all():
+            return uniform
+        low, high, has_low, has_high = (
+            np.broadcast_to(x, shape) for x in (low, high, has_low, has_high)
+        )
+        beyond = jax.random.exponential(key, shape, jnp.float32)
+        return jnp.select(
+            [has_low & has_high, has_low, has_high],
+            [uniform, low + beyond, high - beyond],
+            jax.random.normal(key, shape, jnp.float32),
+        )
 
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """`low` and `high`, each of an action's shape."""
@@ -50,9 +65,9 @@ ActionSpec = Discrete | Continuous
 class Transition(NamedTuple):
     """One step as a learner sees it. Rollouts add leading axes."""
 
-    obs: Array  # [*observation_shape]
+    obs: PyTree  # [*observation_shape], or a dict of such arrays
     action: Array  # [] or [*action_spec.shape]
-    next_obs: Array  # [*observation_shape], the true successor, never the start of a new episode
+    next_obs: PyTree  # the true successor, never the start of a new episode
     terminated: Array  # [] bool
     truncated: Array  # [] bool
     valid: Array  # [] bool, false where the true successor was lost

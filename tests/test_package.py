@@ -58,7 +58,9 @@ def test_imports_point_one_way(package):
     }
     assert imported <= ALLOWED_IMPORTS[package] | {
         package,
+        "arrays",
         "choices",
+        "observations",
         "errors",
         "lazy",
         "hyperparameters",

@@ -27,6 +27,7 @@ from jaxtv.hyperparameters import Hyperparameters
 from jaxtv.learning.classes import cross_entropy
 from jaxtv.learning.convolutions import Convnet
 from jaxtv.learning.training import Learner, all_finite, fit_further
+from jaxtv.observations import with_batch_axis
 from jaxtv.options import option
 from jaxtv.types import Discrete, PyTree, Transition
 
@@ -85,8 +86,9 @@ class PPO(Hyperparameters):
         bonus = NoBonus() if bonus is None else bonus
         network_key, bonus_key, reset_key, loop_key = jax.random.split(key, 4)
         worlds, obs = jax.vmap(env.reset)(jax.random.split(reset_key, self.environments))
-        params = self._network(env).initial_params(network_key, obs[0])
-        bonus_state = bonus.init(bonus_key, obs[0], env.action_spec)
+        first = jax.tree.map(lambda part: part[0], obs)
+        params = self._network(env).initial_params(network_key, first)
+        bonus_state = bonus.init(bonus_key, first, env.action_spec)
         state = _State(
             Learner(params, self._optimizer.init(params)),
             worlds,
@@ -110,8 +112,8 @@ class PPO(Hyperparameters):
     def policy(self, env: World, params: PyTree) -> Policy:
         """`(key, obs) -> action`, which samples from trained `params`, for `rollout`."""
 
-        def act(key: Array, obs: Array) -> Array:
-            logits, _ = self._network(env).apply(params, obs[None])
+        def act(key: Array, obs: PyTree) -> Array:
+            logits, _ = self._network(env).apply(params, with_batch_axis(obs))
             return jax.random.categorical(key, logits[0]).astype(jnp.int32)
 
         return act
@@ -122,7 +124,7 @@ class PPO(Hyperparameters):
         noise_key, world_key, bonus_key, order_key = jax.random.split(key, 4)
         network = self._network(env)
 
-        def act(noise: Array, obs: Array) -> Array:
+        def act(noise: Array, obs: PyTree) -> Array:
             logits, _ = network.apply(state.learner.params, obs)
             return (logits + noise).argmax(axis=1).astype(jnp.int32)
 
@@ -150,6 +152,8 @@ class PPO(Hyperparameters):
         monitored = state.monitored
         if monitor:
             steps = steps._replace(extras=steps.extras | {"bonus": paid})
+            if hasattr(monitor, "note_memories"):
+                monitored = monitor.note_memories(monitored, state.scoring)
             monitored, measured = monitor.record(monitored, steps)
             tallies |= measured
         return _State(learner, worlds, returns, bonus_state, scoring, monitored), tallies
@@ -159,10 +163,10 @@ class PPO(Hyperparameters):
     ) -> tuple[Array, ...]:
         """The arguments of `_losses`, for a whole rollout."""
 
-        def flat(array: Array) -> Array:
-            return array.reshape(paid.size, *array.shape[2:])
+        def flat(tree: PyTree) -> PyTree:
+            return jax.tree.map(lambda leaf: leaf.reshape(paid.size, *leaf.shape[2:]), tree)
 
-        def values_of(obs: Array) -> Array:
+        def values_of(obs: PyTree) -> Array:
             return network.apply(params, flat(obs))[1].reshape(*paid.shape, 2)
 
         values, next_values = values_of(steps.obs), values_of(steps.next_obs)
@@ -183,7 +187,7 @@ class PPO(Hyperparameters):
         surprise = cross_entropy(network.apply(params, obs)[0], action)
         return obs, action, surprise, advantage, flat(values + each)
 
-    def _losses(self, network: Any, params: PyTree, obs: Array, *targets: Array) -> Array:
+    def _losses(self, network: Any, params: PyTree, obs: PyTree, *targets: Array) -> Array:
         action, old_surprise, advantage, returns = targets
         logits, values = network.apply(params, obs)
         ratio = jnp.exp(old_surprise - cross_entropy(logits, action))

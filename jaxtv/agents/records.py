@@ -22,7 +22,11 @@ class Tally(NamedTuple):
 
 
 class Monitor(Protocol):
-    """Measures a training, and keeps what it needs in a pytree of its own."""
+    """Measures a training, and keeps what it needs in a pytree of its own.
+
+    If it has `note_memories(kept, carry) -> kept`, that comes before each `record`, with the carry
+    of `score` as the rollout began.
+    """
 
     def start(self) -> PyTree: ...
 

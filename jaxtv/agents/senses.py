@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxtv.arrays import as_real
 from jaxtv.envs import WithTV
 from jaxtv.errors import InputError
 from jaxtv.pytrees import register_dataclass
@@ -66,7 +67,7 @@ class StateVectors:
 
     def __call__(self, sensed: Sensation) -> Array:
         """`[..., dim]`, for sensations with any leading axes."""
-        place = self.place_vectors[sensed.place]
+        place = as_real(self.place_vectors, "place_vectors")[sensed.place]
         if self.bit_vectors is None:
             return place
         if (bits := sensed.screen.shape[-1]) != len(self.bit_vectors):
@@ -81,7 +82,8 @@ class StateVectors:
         No cosine changes, crosstalk included, so a memory of the new length behaves as one of the
         old would and is read far faster. `spanning_places` may name places whose vectors span all.
         """
-        places, bits = self.place_vectors, self.bit_vectors
+        vectors = self.place_vectors, self.bit_vectors
+        places, bits = jax.tree.map(lambda rows: as_real(rows, "a vector"), vectors)
         spanning = places if spanning_places is None else places[spanning_places]
         spanning = spanning if bits is None else jnp.concatenate([spanning, bits])
         if 2 * len(spanning) > places.shape[1]:

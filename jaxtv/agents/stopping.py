@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxtv.arrays import as_real
 from jaxtv.choices import STORAGE_BITS
 
 _MAX_SURPRISE = 8
@@ -17,7 +18,7 @@ _MAX_SURPRISE = 8
 
 def surprise(familiarity: ArrayLike) -> Array:
     """−log₂ of familiarity, from 0 to 8 bits."""
-    return jnp.log2(1 / jnp.clip(familiarity, 2.0**-_MAX_SURPRISE, 1))
+    return jnp.log2(1 / jnp.clip(as_real(familiarity, "familiarity"), 2.0**-_MAX_SURPRISE, 1))
 
 
 def worth_storing(
@@ -28,7 +29,7 @@ def worth_storing(
     `recurrence` counts the encounters to come. Past visits cannot stand in for it: a new state has
     had none, so nothing would ever be worth a first visit.
     """
-    return jnp.multiply(surprise, recurrence) > storage_bits
+    return as_real(surprise, "surprise") * as_real(recurrence, "recurrence") > storage_bits
 
 
 class StoppingRule(NamedTuple):
@@ -38,6 +39,6 @@ class StoppingRule(NamedTuple):
     storage_bits: ArrayLike = STORAGE_BITS
 
     def pays(self, familiarity: Array, place: Array) -> Array:
-        expected = jnp.asarray(self.recurrence)
+        expected = as_real(self.recurrence, "recurrence")
         expected = expected[place] if expected.ndim else expected
         return worth_storing(surprise(familiarity), expected, self.storage_bits)

@@ -4,6 +4,8 @@ import flax.linen as nn
 from jax import Array
 
 from jaxtv.learning import MLP, Encoder
+from jaxtv.observations import as_float, as_one_array
+from jaxtv.types import PyTree
 
 
 class Autoencoder(nn.Module):
@@ -19,15 +21,17 @@ class Autoencoder(nn.Module):
     hidden: int = 64
 
     @nn.compact
-    def __call__(self, obs: Array) -> Array:
-        """A batch of observations, to another of the same shape."""
-        decoder = MLP((self.hidden,), obs[0].size, fan_in=self.encoder.real_width, name="decoder")
-        return decoder(self.encode(obs)).reshape(obs.shape)
+    def __call__(self, obs: PyTree) -> Array:
+        """A batch of observations, to another of the same shape. A dict becomes one vector."""
+        like = as_one_array(obs)
+        decoder = MLP((self.hidden,), like[0].size, fan_in=self.encoder.real_width, name="decoder")
+        return decoder(self.encode(as_float(obs))).reshape(like.shape)
 
-    def encode(self, obs: Array) -> Array:
+    def encode(self, obs: PyTree) -> Array:
         """φ(s)."""
         return self.encoder(obs)
 
-    def losses(self, obs: Array, action: Array, next_obs: Array) -> Array:
+    def losses(self, obs: PyTree, action: Array, next_obs: PyTree) -> Array:
         """The mean of (h(φ(s)) − s)² over inputs, `[batch]`. Only `obs` counts."""
-        return ((self(obs) - obs) ** 2).reshape(len(obs), -1).mean(axis=1)
+        errors = (self(obs) - as_one_array(obs)) ** 2
+        return errors.reshape(len(errors), -1).mean(axis=1)

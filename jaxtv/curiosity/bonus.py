@@ -19,13 +19,17 @@ class Bonus(Hyperparameters, abc.ABC):
     A bonus with features also has `encode(state, obs)`, which gives φ for a batch of observations.
     """
 
-    def init(self, key: Array, obs: Array, action_spec: ActionSpec) -> PyTree:
+    def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> PyTree:
         """The first state, for observations like the one `obs`."""
         return ()
 
-    def begin_episode(self, state: PyTree, obs: Array) -> PyTree:
+    def begin_episode(self, state: PyTree, obs: PyTree) -> PyTree:
         """The memory of an episode that starts at `obs`. A lifelong bonus has none."""
         return ()
+
+    def has_scale(self, state: PyTree) -> Array | bool:
+        """False while rewards are on another scale than later ones, which `score` then forgets."""
+        return True
 
     @abc.abstractmethod
     def reward(self, state: PyTree, memory: PyTree, transition: Transition) -> tuple[PyTree, Array]:

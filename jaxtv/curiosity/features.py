@@ -10,7 +10,8 @@ from jax import Array
 from jaxtv.curiosity.inverse import InverseModel
 from jaxtv.hyperparameters import Hyperparameters
 from jaxtv.learning import Encoder
-from jaxtv.learning.convolutions import Convnet, as_float
+from jaxtv.learning.convolutions import Convnet
+from jaxtv.observations import as_float, as_vector, with_batch_axis
 from jaxtv.options import option
 from jaxtv.types import ActionSpec, PyTree, Transition
 
@@ -26,20 +27,21 @@ class Features(Hyperparameters):
     hidden: int = option(64, "width of its hidden layer", minimum=1)
     convnet: Convnet = option("small", "what reads an image")
 
-    def init(self, key: Array, obs: Array, action_spec: ActionSpec) -> PyTree:
+    def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> PyTree:
         """The parameters, for observations like the one `obs`."""
         if self.kind == "raw":
             return {}
-        return self._model(action_spec).init(key, obs[None], obs[None])
+        batch = with_batch_axis(obs)
+        return self._model(action_spec).init(key, batch, batch)
 
-    def width(self, obs: Array) -> int:
-        return obs.size if self.kind == "raw" else self.d
+    def width(self, obs: PyTree) -> int:
+        return as_vector(obs, 0).size if self.kind == "raw" else self.d
 
-    def encode(self, params: PyTree, action_spec: ActionSpec, obs: Array) -> Array:
+    def encode(self, params: PyTree, action_spec: ActionSpec, obs: PyTree) -> Array:
         """A batch of observations to `[batch, width]`."""
         if self.kind == "raw":
-            return as_float(obs).reshape(len(obs), -1)
-        return jnp.asarray(self._model(action_spec).apply(params, obs, method="encode"))
+            return as_vector(obs)
+        return jnp.asarray(self._model(action_spec).apply(params, as_float(obs), method="encode"))
 
     def pairs(
         self, params: PyTree, action_spec: ActionSpec, batch: Transition

@@ -6,7 +6,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxtv.curiosity.inverse import action_size
+from jaxtv.arrays import as_real
+from jaxtv.curiosity.inverse import action_size, read_actions
 from jaxtv.learning import MLP
 from jaxtv.types import ActionSpec, Discrete
 
@@ -28,10 +29,11 @@ class ForwardModel(nn.Module):
 
     @nn.compact
     def __call__(self, features: Array, action: Array) -> Array:
-        size = action_size(self.action_spec)
+        size, features = action_size(self.action_spec), as_real(features, "features")
+        action = read_actions(self.action_spec, action, len(features))
         if isinstance(self.action_spec, Discrete):
             action = jax.nn.one_hot(action, size, dtype=features.dtype)
-        action = action.reshape(len(features), size).astype(features.dtype)
+        action = action.astype(features.dtype)
         network = MLP(
             (self.hidden,),
             self.outputs,

@@ -7,10 +7,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv.arrays import as_real
+from jaxtv.errors import InputError
 from jaxtv.learning import MLP, Encoder
 from jaxtv.learning.classes import cross_entropy
 from jaxtv.learning.encoders import interleave
-from jaxtv.types import ActionSpec, Discrete
+from jaxtv.learning.packed import Packed
+from jaxtv.observations import as_float
+from jaxtv.types import ActionSpec, Discrete, PyTree
 
 
 class InverseModel(nn.Module):
@@ -33,16 +37,18 @@ class InverseModel(nn.Module):
         outputs = action_size(self.action_spec)
         self.head = MLP((self.hidden,), outputs, fan_in=2 * self.encoder.real_width)
 
-    def __call__(self, obs: Array, next_obs: Array) -> Array:
+    def __call__(self, obs: PyTree, next_obs: PyTree) -> Array:
         """Two batches of observations to `[batch, actions]`."""
         return self.head(interleave(*self.encode_pair(obs, next_obs)))
 
-    def encode(self, obs: Array) -> Array:
+    def encode(self, obs: PyTree) -> Array:
         """φ(s)."""
         return self.encoder(obs)
 
-    def encode_pair(self, obs: Array, next_obs: Array) -> tuple[Array, Array]:
+    def encode_pair(self, obs: PyTree, next_obs: PyTree) -> tuple[Array, Array]:
         """φ(s) and φ(s′)."""
+        if not isinstance(obs, Packed):
+            obs, next_obs = as_float(obs), as_float(next_obs)
         # One pass encodes both, joined in the batch-last layout that the encoder computes in.
         both = self.encode(
             jax.tree.map(lambda a, b: jnp.concatenate([a.T, b.T], axis=-1).T, obs, next_obs)
@@ -50,7 +56,7 @@ class InverseModel(nn.Module):
         before, after = jnp.split(both.T, 2, axis=1)
         return before.T, after.T
 
-    def losses(self, obs: Array, action: Array, next_obs: Array) -> Array:
+    def losses(self, obs: PyTree, action: Array, next_obs: PyTree) -> Array:
         """−log g(a | φ(s), φ(s′)), or ½‖g − a‖² for continuous actions, `[batch]`."""
         before, after = self.encode_pair(obs, next_obs)
         return self.feature_losses(before, action, after)
@@ -58,9 +64,20 @@ class InverseModel(nn.Module):
     def feature_losses(self, before: Array, action: Array, after: Array) -> Array:
         """`losses`, of pairs that are encoded already."""
         predicted = self.head(interleave(before, after))
+        action = read_actions(self.action_spec, action, len(predicted))
         if isinstance(self.action_spec, Discrete):
             return cross_entropy(predicted, action)
-        return jnp.square(predicted - action.reshape(predicted.shape)).sum(axis=1) / 2
+        return jnp.square(predicted - action).sum(axis=1) / 2
+
+
+def read_actions(spec: ActionSpec, action: Array, batch: int) -> Array:
+    """`[batch]` whole numbers, or `[batch, size]` floats."""
+    is_discrete = isinstance(spec, Discrete)
+    if action.size != batch * (1 if is_discrete else action_size(spec)):
+        raise InputError(f"an action of shape {list(action.shape[1:])} is not one of {spec}")
+    if is_discrete:
+        return jnp.asarray(action, jnp.int32).reshape(batch)
+    return as_real(action, "action").reshape(batch, -1)
 
 
 def action_size(spec: ActionSpec) -> int:

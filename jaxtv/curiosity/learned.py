@@ -34,14 +34,14 @@ class LearnedBonus(Bonus):
     batch_size: int = option(256, minimum=1)
 
     @abc.abstractmethod
-    def initial_params(self, key: Array, obs: Array, action_spec: ActionSpec) -> dict[str, PyTree]:
+    def initial_params(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> dict[str, PyTree]:
         """For observations like the one `obs`."""
 
     @abc.abstractmethod
     def losses(self, state: LearnedState, batch: Transition) -> Array:
         """`[batch]`, to be differentiated by `state.params`."""
 
-    def init(self, key: Array, obs: Array, action_spec: ActionSpec) -> LearnedState:
+    def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> LearnedState:
         params = self.initial_params(key, obs, action_spec)
         has_weights = bool(jax.tree.leaves(params))
         return LearnedState(
@@ -87,13 +87,13 @@ class FeatureBonus(LearnedBonus):
             object.__setattr__(self, "features", Features(self.features))
         super().__post_init__()
 
-    def initial_params(self, key: Array, obs: Array, action_spec: ActionSpec) -> dict[str, PyTree]:
+    def initial_params(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> dict[str, PyTree]:
         return {"features": self.features.init(key, obs, action_spec)}
 
     def losses(self, state: LearnedState, batch: Transition) -> Array:
         return self.pairs(state, batch)[2]
 
-    def encode(self, state: LearnedState, obs: Array) -> Array:
+    def encode(self, state: LearnedState, obs: PyTree) -> Array:
         """φ of a batch of observations."""
         return self.features.encode(state.params["features"], state.action_spec, obs)
 
@@ -115,7 +115,7 @@ class ForwardBonus(FeatureBonus):
     ) -> Array:
         """`[batch]`, given φ(s) and φ(s′)."""
 
-    def initial_params(self, key: Array, obs: Array, action_spec: ActionSpec) -> dict[str, PyTree]:
+    def initial_params(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> dict[str, PyTree]:
         feature_key, forward_key = jax.random.split(key)
         example = (
             jnp.zeros((1, self.features.width(obs)), jnp.float32),

@@ -7,8 +7,9 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxtv.arrays import as_array
 from jaxtv.curiosity.bonus import Bonus
-from jaxtv.curiosity.transitions import as_batch
+from jaxtv.curiosity.transitions import as_arrays, as_batch
 from jaxtv.errors import InputError
 from jaxtv.learning.moments import Moments
 from jaxtv.options import Option
@@ -26,10 +27,11 @@ class ScoreCarry(NamedTuple):
     moments: Moments
 
 
-def start_scoring(bonus: Bonus, state: PyTree, obs: Array) -> ScoreCarry:
+def start_scoring(bonus: Bonus, state: PyTree, obs: PyTree) -> ScoreCarry:
     """The carry for environments whose episodes start at `obs`, `[environment, ...]`."""
+    obs = jax.tree.map(lambda leaf: as_array(leaf, "obs"), obs)
     memory = jax.vmap(lambda obs: bonus.begin_episode(state, obs))(obs)
-    count = len(obs)
+    count = len(jax.tree.leaves(obs)[0])
     return ScoreCarry(
         memory, jnp.zeros(count, bool), jnp.zeros(count, jnp.float32), Moments.empty()
     )
@@ -54,6 +56,7 @@ def score(
         discount: Of those sums, which run on across episodes.
     """
     normalizer = Option(Normalizer).read("normalizer", normalizer)
+    transitions = as_arrays(transitions)
     valid = transitions.valid
     if valid.shape[1:] != carry.ended.shape:
         wanted = f"[time, {len(carry.ended)} environments]"
@@ -75,7 +78,31 @@ def score(
     # A reward that has never varied has no spread to divide by, only rounding.
     spread = jnp.sqrt(moments.variance)
     scale = jnp.where(spread > 1e-5 * jnp.abs(moments.mean), spread, 1)
+    if (has_scale := bonus.has_scale(state)) is not True:
+        last, moments = jax.tree.map(
+            lambda new, old: jnp.where(has_scale, new, old),
+            (last, moments),
+            (carry.returns, carry.moments),
+        )
     return carry._replace(returns=last, moments=moments), rewards / scale
+
+
+def rewards_instead(
+    bonus: Bonus, state: PyTree, carry: ScoreCarry, taken: Transition, others: Transition
+) -> Array:
+    """The raw rewards of `others`, `[time, environment, choice]`, each in place of a step taken.
+
+    They meet the memory that the episode had at that step, and leave nothing in it.
+    """
+
+    def instead(memory: PyTree, choices: Transition) -> Array:
+        return jax.vmap(lambda choice: _reward(bonus, state, memory, choice)[1])(choices)
+
+    def advance(carry: ScoreCarry, given: tuple[Transition, ...]) -> tuple[ScoreCarry, Array]:
+        memory = _memory_at(bonus, state, carry, given[0])
+        return _take(bonus, state, carry, memory, given[0])[0], jax.vmap(instead)(memory, given[1])
+
+    return jax.lax.scan(advance, carry, (taken, others))[1]
 
 
 def _reward(bonus: Bonus, state: PyTree, memory: PyTree, step: Transition) -> tuple[PyTree, Array]:
@@ -99,14 +126,23 @@ def _episodic_rewards(
     bonus: Bonus, state: PyTree, carry: ScoreCarry, transitions: Transition
 ) -> tuple[ScoreCarry, Array]:
     def advance(carry: ScoreCarry, steps: Transition) -> tuple[ScoreCarry, Array]:
-        memory = _replaced(
-            carry.memory, carry.ended, lambda: start_scoring(bonus, state, steps.obs).memory
-        )
-        written, rewards = jax.vmap(lambda *each: _reward(bonus, state, *each))(memory, steps)
-        memory = _replaced(written, ~steps.valid, lambda: memory)
-        return carry._replace(memory=memory, ended=steps.terminated | steps.truncated), rewards
+        return _take(bonus, state, carry, _memory_at(bonus, state, carry, steps), steps)
 
     return jax.lax.scan(advance, carry, transitions)
+
+
+def _memory_at(bonus: Bonus, state: PyTree, carry: ScoreCarry, steps: Transition) -> PyTree:
+    return _replaced(
+        carry.memory, carry.ended, lambda: start_scoring(bonus, state, steps.obs).memory
+    )
+
+
+def _take(
+    bonus: Bonus, state: PyTree, carry: ScoreCarry, memory: PyTree, steps: Transition
+) -> tuple[ScoreCarry, Array]:
+    written, rewards = jax.vmap(lambda *each: _reward(bonus, state, *each))(memory, steps)
+    kept = _replaced(written, ~steps.valid, lambda: memory)
+    return carry._replace(memory=kept, ended=steps.terminated | steps.truncated), rewards
 
 
 def _replaced(memory: PyTree, where: Array, make: Any) -> PyTree:

@@ -1,50 +1,142 @@
 """Getting transitions into the shape that bonuses take."""
 
+import warnings
+from typing import Literal
+
 import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxtv.arrays import as_array
 from jaxtv.errors import InputError
-from jaxtv.types import Transition
+from jaxtv.observations import with_batch_axis
+from jaxtv.options import Option
+from jaxtv.types import PyTree, Transition
+
+Autoreset = Literal["same-step", "next-step"]
 
 
 def pair_up(
-    obs: ArrayLike, action: ArrayLike, done: ArrayLike, last_obs: ArrayLike | None = None
+    obs: PyTree,
+    action: ArrayLike,
+    done: ArrayLike,
+    last_obs: PyTree = None,
+    *,
+    autoreset: Autoreset = "same-step",
+    previous_done: ArrayLike | None = None,
 ) -> Transition:
     """Transitions from the `[time, environment]` arrays of a loop that resets by itself.
 
-    Such a loop loses each episode's last observation, so a pair that spans a reset is invalid.
+    A pair that spans a reset is invalid.
 
     Args:
         obs: What each action was chosen from.
         action: What was done.
-        done: Whether that action ended its episode, so that the next `obs` starts another. A loop
-            that stores the flag beside the new episode's first observation must shift it.
+        done: Whether that action ended its episode. A loop that stores the flag beside the next
+            observation must shift it.
         last_obs: `[environment, ...]`, what follows the last step. Without it, that is invalid too.
+        autoreset: With `same-step`, as in gymnax, the `obs` after a `done` starts another episode.
+            With `next-step`, as in Gymnasium's vector environments, it is the episode's last, and
+            the following action only resets.
+        previous_done: For `next-step`: `[environment]`, the last `done` of the rollout before.
     """
-    obs, action, done = jnp.asarray(obs), jnp.asarray(action), jnp.asarray(done, bool)
-    if done.ndim != 2 or obs.shape[:2] != done.shape or action.shape[:2] != done.shape:
-        shapes = ", ".join(str(list(x.shape)) for x in (obs, action, done))
+    autoreset = Option(Autoreset).read("autoreset", autoreset)
+    action, done = as_array(action, "action"), jnp.asarray(done, bool)
+    obs = _stacked(obs, done.shape)
+    last = None if last_obs is None else _like(obs, last_obs)
+    arrays = *jax.tree.leaves(obs), action, done
+    if done.ndim != 2 or any(array.shape[:2] != done.shape for array in arrays):
+        shapes = ", ".join(str(list(array.shape)) for array in arrays)
         raise InputError(f"obs, action and done must lead with [time, environment]: got {shapes}")
-    last = obs[-1] if last_obs is None else jnp.asarray(last_obs, obs.dtype)
-    valid = ~done if last_obs is not None else (~done).at[-1].set(False)
-    next_obs = jnp.concatenate([obs[1:], last[None]])
-    return Transition(obs, action, next_obs, done, jnp.zeros_like(done), valid, {})
+    final = jax.tree.map(lambda leaf: leaf[-1], obs)
+    if last is None:
+        last = final
+    elif jax.tree.map(jnp.shape, last) != (wanted := jax.tree.map(jnp.shape, final)):
+        raise InputError(f"last_obs must have the shape of one step of obs, {wanted}")
+    next_obs = jax.tree.map(_followed_by, obs, last)
+
+    resets, truncated = done, jnp.zeros_like(done)
+    if autoreset == "next-step":
+        # The step that resets counts as an end too, so that a memory starts at the right place.
+        resets = truncated = _one_step_late(done, previous_done)
+    valid = ~resets if last_obs is not None else (~resets).at[-1].set(False)
+    return Transition(obs, action, next_obs, done, truncated, valid, {})
+
+
+def _stacked(obs: PyTree, leading: tuple[int, ...]) -> PyTree:
+    """As arrays. A list or tuple is the steps, unless it is parts that each have all the steps."""
+
+    def is_steps(given: PyTree) -> bool:
+        if type(given) not in (list, tuple):
+            return False
+        shapes = {jnp.shape(part) for part in given if hasattr(part, "shape")}
+        stacks = len(shapes) == 1 and (len(given), *min(shapes))[:2] == leading
+        return stacks or not shapes or any(shape[:2] != leading for shape in shapes)
+
+    def stack(given: PyTree) -> PyTree:
+        if is_steps(given) and given and isinstance(given[0], dict):
+            return {name: stack([step[name] for step in given]) for name in given[0]}
+        return as_array(given, "obs")
+
+    return jax.tree.map(stack, obs, is_leaf=is_steps)
+
+
+def _like(obs: PyTree, last_obs: PyTree) -> PyTree:
+    try:
+        return jax.tree.map(lambda _, part: as_array(part, "last_obs"), obs, last_obs)
+    except InputError:
+        raise
+    except ValueError:
+        raise InputError("last_obs must have the same parts as obs") from None
+
+
+def _followed_by(obs: Array, last: Array) -> Array:
+    """In the type of `obs`: a buffer of floats that was filled with bytes holds their numbers."""
+    cast = last.astype(obs.dtype)
+    if last.dtype != obs.dtype and not jnp.issubdtype(obs.dtype, jnp.floating):
+        changes = (cast.astype(last.dtype) != last).any()
+        if not isinstance(changes, jax.core.Tracer) and changes:
+            raise InputError(f"last_obs holds numbers that obs, being {obs.dtype}, cannot")
+    return jnp.concatenate([obs[1:], cast[None]])
+
+
+def _one_step_late(done: Array, previous_done: ArrayLike | None) -> Array:
+    if previous_done is None:
+        previous_done = jnp.zeros_like(done[0])
+        if not isinstance(ends := done[-1].any(), jax.core.Tracer) and ends:
+            warnings.warn(
+                "this rollout ends with an episode, so the next one starts with a reset: give "
+                "pair_up each rollout's last done as the next one's previous_done",
+                stacklevel=3,
+            )
+    previous = jnp.asarray(previous_done, bool)
+    if previous.shape != done.shape[1:]:
+        raise InputError(f"previous_done must have shape {list(done.shape[1:])}, one flag each")
+    return jnp.concatenate([previous[None], done[:-1]])
+
+
+def as_arrays(transitions: Transition) -> Transition:
+    """With boolean flags, however they were stored, and nothing that JAX would wrap."""
+    flags: dict[str, PyTree] = {
+        name: jnp.asarray(getattr(transitions, name), bool)
+        for name in ("terminated", "truncated", "valid")
+    }
+    return jax.tree.map(lambda leaf: as_array(leaf, "a transition"), transitions._replace(**flags))
 
 
 def as_batch(transitions: Transition) -> Transition:
     """With one leading axis, and zeros in invalid pairs: a NaN would pass through a mask."""
+    transitions = as_arrays(transitions)
     axes, valid = transitions.valid.ndim, transitions.valid.reshape(-1)
     flat = jax.tree.map(lambda leaf: leaf.reshape(len(valid), *leaf.shape[axes:]), transitions)
 
     def blank(leaf: Array) -> Array:
-        return jnp.where(valid.reshape(-1, *[1] * (leaf.ndim - 1)), leaf, jnp.zeros((), leaf.dtype))
+        return jnp.where(valid.reshape(-1, *[1] * (leaf.ndim - 1)), leaf, jnp.zeros_like(leaf))
 
-    return flat._replace(
-        obs=blank(flat.obs), action=blank(flat.action), next_obs=blank(flat.next_obs)
-    )
+    names = "obs", "action", "next_obs", "extras"
+    return flat._replace(**{name: jax.tree.map(blank, getattr(flat, name)) for name in names})
 
 
 def batch_of_one(transition: Transition) -> Transition:
-    return jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], transition)
+    return with_batch_axis(as_arrays(transition))

@@ -10,7 +10,7 @@ from jax import Array
 from jaxtv.envs.world import World
 from jaxtv.types import PyTree, Transition
 
-Policy = Callable[[Array, Array], Array]  # (key, obs) -> action
+Policy = Callable[[Array, PyTree], Array]  # (key, obs) -> action
 
 
 class Experience(NamedTuple):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
@@ -13,7 +14,8 @@ from jaxtv.choices import Arm
 from jaxtv.envs import draws
 from jaxtv.envs.world import Step, World
 from jaxtv.errors import InputError
-from jaxtv.options import Option
+from jaxtv.observations import as_one_array, one_array_shape
+from jaxtv.options import Option, plain
 from jaxtv.types import Discrete, PyTree
 
 _WORD = 32
@@ -72,6 +74,8 @@ class WithTV:
                 f"{type(world).__name__} has no wait method: pass during_press, the action that "
                 "it takes while the agent presses the button"
             )
+        tv = plain(tv) if isinstance(tv, np.generic) else tv
+        redraw = plain(redraw) if isinstance(redraw, np.generic) else redraw
         if isinstance(tv, str | int):
             by_code = isinstance(tv, int) and 0 <= tv < len(Arm)
             tv = int(tv if by_code else Option(Arm).read("tv", tv))
@@ -93,7 +97,7 @@ class WithTV:
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
-        if len(shape := self.world.observation_shape) != 3:
+        if len(shape := one_array_shape(self.world.observation_shape)) != 3:
             return (math.prod(shape) + self.bits,)
         side = self._bits_per_row * self.scale
         return max(shape[0], side), shape[1] + side, shape[2]
@@ -129,7 +133,7 @@ class WithTV:
         return state, step._replace(obs=self.observe(state))
 
     def observe(self, state: TVState) -> Array:
-        world = self.world.observe(state.world).astype(jnp.float32)
+        world = as_one_array(self.world.observe(state.world), 0)
         screen = self.screen(state).astype(jnp.float32)
         if world.ndim != 3:
             return jnp.concatenate([world.ravel(), screen])

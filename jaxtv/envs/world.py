@@ -11,13 +11,13 @@ from jaxtv.types import ActionSpec, PyTree
 class Step(NamedTuple):
     """What one action led to."""
 
-    obs: Array  # [*observation_shape]
+    obs: PyTree  # [*observation_shape]
     reward: Array  # [] float32
     terminated: Array  # [] bool, the episode reached an end of its own
     truncated: Array  # [] bool, the episode ran out of time
 
     @staticmethod
-    def unrewarded(obs: Array, truncated: Array) -> "Step":
+    def unrewarded(obs: PyTree, truncated: Array) -> "Step":
         """A step that pays nothing, in a world that only time ends."""
         return Step(obs, jnp.zeros((), jnp.float32), jnp.zeros((), bool), truncated)
 
@@ -29,7 +29,8 @@ class World(Protocol):
     the agent presses the TV's button. `state_id(state)` numbers the states, noise apart, from 0 to
     `state_count - 1`. `render(state, scale)` draws one for `Pixels`.
 
-    An observation with three axes is an image, `[height, width, channels]`.
+    An observation is an array, or a dict of arrays with a dict of shapes as `observation_shape`.
+    `jaxtv.observations` says how images and bytes are read.
     """
 
     @property

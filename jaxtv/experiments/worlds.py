@@ -3,6 +3,7 @@
 import functools
 from typing import Any
 
+import jax
 from jax import Array
 
 from jaxtv import envs
@@ -10,6 +11,7 @@ from jaxtv.errors import OptionError, unknown_name
 from jaxtv.experiments.world_names import GRIDS, GYMNAX, NO_GRID
 from jaxtv.interop import from_gymnax
 from jaxtv.interop.extras import require
+from jaxtv.interop.gymnax_mends import mend
 from jaxtv.references import resolve
 from jaxtv.types import ActionSpec
 
@@ -39,7 +41,13 @@ def gymnax_name(name: str) -> str:
 
 def make_gymnax(name: str, size: int) -> Any:
     settings = {"size": size} if "DeepSea" in name else {}
-    return from_gymnax(*require("gymnax").make(name.removeprefix(GYMNAX), **settings))
+    try:
+        with jax.ensure_compile_time_eval():  # some constructors branch on their arrays
+            env, params = require("gymnax").make(name.removeprefix(GYMNAX), **settings)
+            mend(env, params)
+    except OSError as error:
+        raise OptionError("world", name, f"gymnax could not fetch its data ({error})") from None
+    return from_gymnax(env, params)
 
 
 @functools.cache

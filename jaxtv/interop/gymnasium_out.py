@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxtv.envs import World
 from jaxtv.errors import InputError, OptionError
+from jaxtv.observations import as_one_array, one_array_shape
 from jaxtv.types import Discrete, PyTree
 
 _LARGEST = float(np.finfo(np.float32).max)
@@ -15,24 +16,27 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 @jax.jit
 def _reset(world: World, seed: Any) -> PyTree:
-    return world.reset(jax.random.wrap_key_data(seed, impl="threefry2x32"))
+    state, obs = world.reset(jax.random.wrap_key_data(seed, impl="threefry2x32"))
+    return state, as_one_array(obs, 0)
 
 
 @jax.jit
 def _step(world: World, seed: Any, state: PyTree, action: Any) -> PyTree:
-    return world.step(jax.random.wrap_key_data(seed, impl="threefry2x32"), state, action)
+    state, step = world.step(jax.random.wrap_key_data(seed, impl="threefry2x32"), state, action)
+    return state, step._replace(obs=as_one_array(step.obs, 0))
 
 
 class GymnasiumEnv(gymnasium.Env[Any, Any]):
     """Made by `to_gymnasium`. Its keys come from `np_random`, so `reset(seed=...)` seeds it."""
 
     def __init__(self, world: World, render_mode: str | None) -> None:
-        is_image = len(world.observation_shape) == 3
+        shape = one_array_shape(world.observation_shape)
+        is_image = len(shape) == 3
         self.metadata = {"render_modes": ["rgb_array"] * is_image, "render_fps": 8}
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise OptionError("render_mode", render_mode, "only rgb_array, of a world in Pixels")
         self.world, self.render_mode, self._state = world, render_mode, None
-        self.observation_space = gymnasium.spaces.Box(-_LARGEST, _LARGEST, world.observation_shape)
+        self.observation_space = gymnasium.spaces.Box(-_LARGEST, _LARGEST, shape)
         if isinstance(spec := world.action_spec, Discrete):
             self.action_space = gymnasium.spaces.Discrete(spec.count)
         else:
@@ -57,7 +61,7 @@ class GymnasiumEnv(gymnasium.Env[Any, Any]):
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        image = np.clip(self.world.observe(self._started()), 0, 1)
+        image = np.clip(as_one_array(self.world.observe(self._started()), 0), 0, 1)
         colours = (
             image if image.shape[2] == 3 else image.max(axis=2, keepdims=True).repeat(3, axis=2)
         )

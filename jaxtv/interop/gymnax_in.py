@@ -1,5 +1,6 @@
 """A gymnax environment as a jaxtv world, on gymnax 0.0.9 and 1.x alike."""
 
+import dataclasses
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,10 +12,12 @@ from jax import Array
 from jaxtv.envs import Step
 from jaxtv.errors import InputError
 from jaxtv.interop.extras import require
+from jaxtv.observations import as_one_array
 from jaxtv.pytrees import register_dataclass
 from jaxtv.types import ActionSpec, Continuous, Discrete, PyTree
 
 _NO_LIMIT = 2**31 - 1
+_CLOCKS = {"max_steps_in_episode": "time", "max_timesteps": "timestep"}  # gymnax's and Craftax's
 
 
 class GymnaxState(NamedTuple):
@@ -31,6 +34,8 @@ class GymnaxWorld:
     env: Any = field(metadata={"static": True})
     action_spec: ActionSpec = field(metadata={"static": True})
     observation_shape: tuple[int, ...] = field(metadata={"static": True})
+    # For each part of an observation: its number of states if it is discrete, or else 0.
+    state_counts: tuple[int, ...] = field(metadata={"static": True})
 
     def reset(self, key: Array) -> tuple[GymnaxState, Array]:
         obs, inner = self.env.reset_env(key, self.params)
@@ -38,19 +43,27 @@ class GymnaxWorld:
         action = self.action_spec.sample(key)
         later = jax.eval_shape(lambda: self.env.step_env(key, inner, action, self.params)[1])
         inner = jax.tree.map(lambda x, like: jnp.asarray(x, jnp.result_type(x, like)), inner, later)
-        state = GymnaxState(inner, self._as_array(obs))
+        state = GymnaxState(inner, _joined(obs, self.state_counts))
         return state, state.obs
 
     def step(self, key: Array, state: GymnaxState, action: Array) -> tuple[GymnaxState, Step]:
         obs, inner, reward, done, _ = self.env.step_env(key, state.inner, action, self.params)
-        truncated = jnp.asarray(inner.time >= self.params.max_steps_in_episode)
-        # On 0.0.9 the flag includes the time limit. XLA shares the work of asking again without.
-        unlimited = self.params.replace(max_steps_in_episode=_NO_LIMIT)
-        ends_anyway = self.env.step_env(key, state.inner, action, unlimited)[3]
-        terminated = jnp.logical_and(done, ~truncated | ends_anyway).reshape(())
+        terminated, truncated = jnp.asarray(done, bool).reshape(()), jnp.zeros((), bool)
+        if limit := next((name for name in _CLOCKS if hasattr(self.params, name)), None):
+            # On 0.0.9 the flag includes the limit. XLA shares the work of asking again without.
+            unlimited = _replaced(self.params, **{limit: _NO_LIMIT})
+            ends_anyway = self.env.step_env(key, state.inner, action, unlimited)[3]
+            ends_anyway = jnp.asarray(ends_anyway, bool).reshape(())
+            if hasattr(inner, _CLOCKS[limit]):
+                truncated = jnp.asarray(
+                    getattr(inner, _CLOCKS[limit]) >= getattr(self.params, limit)
+                )
+            else:
+                truncated = terminated & ~ends_anyway
+            terminated &= ~truncated | ends_anyway
         state = jax.tree.map(
             lambda x, like: jnp.asarray(x, like.dtype).reshape(like.shape),
-            GymnaxState(inner, self._as_array(obs)),
+            GymnaxState(inner, _joined(obs, self.state_counts)),
             state,
         )
         return state, Step(
@@ -60,37 +73,64 @@ class GymnaxWorld:
     def observe(self, state: GymnaxState) -> Array:
         return state.obs
 
-    def _as_array(self, obs: Array) -> Array:
-        if jnp.ndim(obs) == 0 and self.observation_shape != (1,):
-            return jax.nn.one_hot(obs, self.observation_shape[0], dtype=jnp.float32)
-        return jnp.asarray(obs, jnp.float32).reshape(self.observation_shape)
-
 
 def from_gymnax(env: Any, params: PyTree = None) -> GymnaxWorld:
     """A world that never resets by itself, and tells termination from a time limit.
 
     Args:
-        env: A gymnax environment, without wrappers. It observes one array, which becomes float32,
-            or one discrete state, which becomes one-hot.
-        params: Its parameters, which may be traced. By default its own.
+        env: A gymnax environment, or one of the same form such as Craftax, without wrappers. What
+            it observes becomes one float32 array: a discrete state is one-hot, and the parts of a
+            dict are joined.
+        params: Its parameters, which may be traced. By default its own. If they name no time
+            limit, every end counts as a termination.
     """
-    spaces = require("gymnax").environments.spaces
+    require("gymnax")
+    name = type(env).__name__
     if not hasattr(type(env), "step_env"):
-        raise InputError(
-            f"from_gymnax takes a gymnax environment without wrappers, not {type(env).__name__}"
-        )
+        raise InputError(f"from_gymnax takes a gymnax environment without wrappers, not {name}")
     params = env.default_params if params is None else params
-    obs = jax.eval_shape(lambda: env.reset_env(jax.random.key(0), params)[0])
-    if not hasattr(obs, "shape"):
-        raise InputError(f"{env.name} observes a {type(obs).__name__}: join it into one array")
-    shape = obs.shape or (int(getattr(env.observation_space(params), "n", 1)),)
+    try:
+        obs = jax.eval_shape(lambda: env.reset_env(jax.random.key(0), params)[0])
+        action_spec = _action_spec(env, params)
+    except NotImplementedError:
+        raise InputError(f"{name} needs the methods reset_env and action_space") from None
+    counts = _state_counts(env, params, obs)
+    shape = jax.eval_shape(lambda obs: _joined(obs, counts), obs).shape
+    return GymnaxWorld(params, env, action_spec, shape, counts)
+
+
+def _action_spec(env: Any, params: PyTree) -> ActionSpec:
     space = env.action_space(params)
-    if isinstance(space, spaces.Discrete):
-        return GymnaxWorld(params, env, Discrete(int(space.n)), shape)
-    if not isinstance(space, spaces.Box):
-        kind = type(space).__name__
-        raise InputError(f"{env.name} has {kind} actions: only Discrete and Box are supported")
+    if hasattr(space, "n"):  # by its fields: Craftax has classes of its own
+        return Discrete(int(space.n))
+    if not hasattr(space, "low"):
+        kinds = type(env).__name__, type(space).__name__
+        raise InputError("{} has {} actions: only Discrete and Box are supported".format(*kinds))
     if any(isinstance(bound, jax.core.Tracer) for bound in (space.low, space.high)):
         space = env.action_space(env.default_params)  # bounds are static, and only guide sampling
     low, high = (tuple(np.ravel(bound).tolist()) for bound in (space.low, space.high))
-    return GymnaxWorld(params, env, Continuous(tuple(space.shape), low, high), shape)
+    return Continuous(tuple(space.shape), low, high)
+
+
+def _state_counts(env: Any, params: PyTree, obs: PyTree) -> tuple[int, ...]:
+    def count(path: tuple[Any, ...]) -> int:
+        try:
+            space = env.observation_space(params)
+            for key in path:
+                space = space.spaces[key.idx if hasattr(key, "idx") else key.key]
+            return int(space.n)
+        except (NotImplementedError, AttributeError, LookupError):
+            return 0
+
+    return tuple(0 if part.ndim else count(path) for path, part in jax.tree.leaves_with_path(obs))
+
+
+def _joined(obs: PyTree, state_counts: tuple[int, ...]) -> Array:
+    parts = zip(jax.tree.leaves(obs), state_counts, strict=True)
+    return as_one_array([jax.nn.one_hot(x, count) if count else x for x, count in parts], 0)
+
+
+def _replaced(params: Any, **changes: Any) -> Any:
+    if dataclasses.is_dataclass(params):
+        return dataclasses.replace(params, **changes)  # type: ignore[type-var]
+    return params._replace(**changes)

@@ -11,6 +11,7 @@ from jax import Array
 
 from jaxtv.envs import World
 from jaxtv.errors import InputError, OptionError
+from jaxtv.observations import as_one_array, one_array_shape
 from jaxtv.options import Option
 from jaxtv.types import Discrete, PyTree
 
@@ -53,17 +54,18 @@ class GymnaxEnv(environment.Environment):
         truncated = self.is_truncated(state, params)
         flag = step.terminated if self.step_values == 6 else step.terminated | truncated
         info = {"terminated": step.terminated, "truncated": truncated, "discount": 1.0 - flag}
-        return step.obs, state, step.reward, flag, info
+        return as_one_array(step.obs, 0), state, step.reward, flag, info
 
     def reset_env(self, key: Array, params: Any) -> tuple[Array, Any]:
         world, obs = self.world.reset(key)
-        return obs, EnvState(jnp.int32(0), world, jnp.zeros((), bool))  # type: ignore[call-arg]
+        state = EnvState(jnp.int32(0), world, jnp.zeros((), bool))  # type: ignore[call-arg]
+        return as_one_array(obs, 0), state
 
     def is_truncated(self, state: Any, params: Any) -> Array:
         return state.timed_out | (state.time >= params.max_steps_in_episode)
 
     def get_obs(self, state: Any, params: Any = None, key: Any = None) -> Array:
-        return self.world.observe(state.world)
+        return as_one_array(self.world.observe(state.world), 0)
 
     @property
     def name(self) -> str:
@@ -80,7 +82,8 @@ class GymnaxEnv(environment.Environment):
         return spaces.Box(*spec.bounds(), spec.shape, jnp.float32)
 
     def observation_space(self, params: Any = None) -> Any:
-        return spaces.Box(-jnp.inf, jnp.inf, self.world.observation_shape, jnp.float32)
+        shape = one_array_shape(self.world.observation_shape)
+        return spaces.Box(-jnp.inf, jnp.inf, shape, jnp.float32)
 
 
 def _episode_length(world: Any) -> int:

@@ -8,6 +8,8 @@ from jax import Array
 from jaxtv.choices import Convnet
 from jaxtv.learning.activations import elu
 from jaxtv.learning.networks import MLP
+from jaxtv.observations import as_float
+from jaxtv.types import PyTree
 
 _FILTERS = {"small": (8, 16), "icm": (32, 32, 32, 32)}
 _ICM_SIDE = 42
@@ -16,8 +18,8 @@ _ICM_SIDE = 42
 class Trunk(nn.Module):
     """A batch of observations of any shape as flat float vectors, `[batch, features]`.
 
-    An observation with three axes is an image, `[height, width, channels]`, and goes through 3×3
-    convolutions of stride 2, each with an ELU. Any other is flattened. Bytes are divided by 255.
+    An image goes through 3×3 convolutions of stride 2, each with an ELU. Anything else is
+    flattened. The parts of a dict are read one by one, and joined.
 
     Attributes:
         convnet: `small` has 8 and 16 filters. `icm` is the network of Pathak et al. 2017: the
@@ -27,8 +29,11 @@ class Trunk(nn.Module):
     convnet: Convnet = "small"
 
     @nn.compact
-    def __call__(self, obs: Array) -> Array:
-        obs = as_float(obs)
+    def __call__(self, obs: PyTree) -> Array:
+        parts = enumerate(jax.tree.leaves(as_float(obs)))
+        return jnp.concatenate([self._read(x, f"_{n}" if n else "") for n, x in parts], axis=1)
+
+    def _read(self, obs: Array, suffix: str) -> Array:
         if obs.ndim != 4:
             return obs.reshape(len(obs), -1)
         if self.convnet == "icm":
@@ -36,16 +41,10 @@ class Trunk(nn.Module):
         maps = obs.T  # [channels, width, height, batch]
         for depth, filters in enumerate(_FILTERS[self.convnet]):
             patches = _patches(maps)
-            layer = MLP((), filters, name=f"convolution_{depth}")
+            layer = MLP((), filters, name=f"convolution_{depth}{suffix}")
             responses = layer(patches.reshape(len(patches), -1).T).T
             maps = elu(responses).reshape(filters, *patches.shape[1:])
         return maps.reshape(-1, len(obs)).T
-
-
-def as_float(obs: Array) -> Array:
-    if obs.dtype == jnp.uint8:
-        return obs.astype(jnp.float32) / 255
-    return obs.astype(jnp.float32)
 
 
 def _patches(maps: Array) -> Array:

@@ -8,6 +8,7 @@ from jax.typing import ArrayLike
 from jaxtv.learning.convolutions import Convnet, Trunk
 from jaxtv.learning.networks import MLP
 from jaxtv.learning.packed import Packed
+from jaxtv.types import PyTree
 
 
 class Encoder(nn.Module):
@@ -30,8 +31,8 @@ class Encoder(nn.Module):
         return self.width if self.d is None else self.d
 
     @nn.compact
-    def __call__(self, obs: Array | Packed) -> Array:
-        if not isinstance(obs, Packed) and obs.ndim == 1:  # one vector, as under `vmap`
+    def __call__(self, obs: PyTree) -> Array:
+        if not isinstance(obs, Packed) and getattr(obs, "ndim", 0) == 1:  # one, as under `vmap`
             return self(obs[None])[0]
         inputs = obs if isinstance(obs, Packed) else Trunk(self.convnet, name="trunk")(obs)
         return keep_first(self.real_width, MLP((self.hidden,), self.width, name="mlp")(inputs))

@@ -9,11 +9,13 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxtv.arrays import as_real
+from jaxtv.errors import InputError
 from jaxtv.learning.activations import elu
 from jaxtv.learning.kernels import affine, affine_of_rows, keep_layout
 from jaxtv.learning.packed import Packed, packed_affine
 
-_MAX_UNITS = 2**16 - 1  # a weight's two indices share one 32-bit word
+MAX_UNITS = 2**16 - 1  # a weight's two indices share one 32-bit word
 
 
 class MLP(nn.Module):
@@ -36,6 +38,7 @@ class MLP(nn.Module):
 
     @nn.compact
     def __call__(self, x: Array | Packed) -> Array:
+        x = x if isinstance(x, Packed | jax.Array) else as_real(x, "the input")
         params = self.param("layers", self._initial_layers, x.shape[-1])
         dtype = jnp.result_type(jnp.float32 if isinstance(x, Packed) else x, params[0]["weights"])
         layers = [(layer["weights"].astype(dtype), layer["bias"].astype(dtype)) for layer in params]
@@ -52,8 +55,8 @@ class MLP(nn.Module):
 
     def _initial_layers(self, key: Array, inputs: int) -> list[dict[str, Array]]:
         widths = (inputs, *self.hidden, self.outputs)
-        if max(widths) > _MAX_UNITS:
-            raise ValueError(f"a layer has {max(widths):,} units: the limit is {_MAX_UNITS:,}")
+        if max(widths) > MAX_UNITS:
+            raise InputError(f"a layer has {max(widths):,} units: the limit is {MAX_UNITS:,}")
         shapes = [(out, 1 + fan) for fan, out in itertools.pairwise(widths)]
         layers = []
         for depth, draws in enumerate(_uniform_by_index(key, shapes)):

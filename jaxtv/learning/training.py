@@ -10,6 +10,7 @@ import optax
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
+from jaxtv.arrays import as_array
 from jaxtv.learning.shuffle import permutation
 from jaxtv.types import PyTree
 
@@ -74,6 +75,7 @@ def fit_further(
 ) -> tuple[Learner, History]:
     """`fit`, from where an optimizer left off."""
     carried, restore = ravel_pytree(learner.params) if flatten else (learner.params, lambda x: x)
+    data = jax.tree.map(lambda leaf: as_array(leaf, "data"), data)
     size = len(jax.tree.leaves(data)[0])
     chex.assert_tree_shape_prefix(data, (size,))
     batch_size = min(batch_size, size)

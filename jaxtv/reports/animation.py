@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from jaxtv.errors import InputError
+from jaxtv.observations import as_float
 from jaxtv.options import Option
 from jaxtv.sweeps.files import write_atomically
 
@@ -27,10 +28,10 @@ def save_gif(path: str | os.PathLike[str], frames: Any, zoom: int = 16, fps: flo
         Option(int, minimum=1).read("zoom", zoom),
         Option(float, minimum=0.01, maximum=50).read("fps", fps),
     )
-    levels = frames / 255 if frames.dtype == np.uint8 else frames.clip(0, 1)
+    levels = np.asarray(as_float(frames)).clip(0, 1)
     if (channels := levels.shape[3]) != 3:
         levels = (levels * np.arange(1, channels + 1) / channels).max(axis=3)
-    size = frames.shape[2] * zoom, frames.shape[1] * zoom
+    size = levels.shape[2] * zoom, levels.shape[1] * zoom
     first, *rest = (
         Image.fromarray(frame).resize(size, Image.Resampling.NEAREST)
         for frame in (255 * levels).round().astype(np.uint8)

@@ -43,7 +43,7 @@ def _every_action(env: World, key: Array) -> PyTree:
 
 def _check_outputs(env: World, key: Array, steps: int) -> None:
     (state, obs), outcomes = _every_action(env, key)
-    chex.assert_shape(obs, env.observation_shape)
+    jax.tree.map(chex.assert_shape, obs, env.observation_shape)
     assert_alike(obs, env.observe(state))
     for leaf in jax.tree.leaves(state):
         require(isinstance(leaf, jax.Array), f"the state holds {leaf!r}, which is no JAX array")

@@ -20,6 +20,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike, DTypeLike
 
+from jaxtv.arrays import as_array, as_real, at_least_float32
 from jaxtv.errors import InputError
 from jaxtv.options import Option
 
@@ -42,14 +43,16 @@ def unitary(
 
     They have length 1, binding with one keeps lengths, and `unbind` undoes it exactly.
     """
-    phases = jax.random.uniform(key, (*shape, free_bins(dim)), dtype, -np.pi, np.pi)
-    return from_phasors(phasors(phases), dim)
+    shape = (*shape, free_bins(dim))
+    phases = jax.random.uniform(key, shape, at_least_float32(_floating(dtype)), -np.pi, np.pi)
+    return from_phasors(phasors(phases), dim).astype(dtype)
 
 
 def named(name: str, dim: int, dtype: DTypeLike = jnp.float32) -> Array:
     """The unitary vector of a name: the same in every process, release and PRNG setting."""
     words = np.frombuffer(hashlib.shake_256(name.encode()).digest(4 * free_bins(dim)), "<i4")
-    return from_phasors(phasors(jnp.asarray(words * (np.pi / 2**31), dtype)), dim)
+    phases = jnp.asarray(words * (np.pi / 2**31), at_least_float32(_floating(dtype)))
+    return from_phasors(phasors(phases), dim).astype(dtype)
 
 
 def bind(first: ArrayLike, *others: ArrayLike) -> Array:
@@ -103,7 +106,7 @@ def similarity(first: ArrayLike, second: ArrayLike) -> Array:
 
 def clean_up(query: ArrayLike, codebook: ArrayLike) -> Match:
     """The row of `codebook`, `[rows, dim]`, with the largest cosine to each query."""
-    codebook = jnp.asarray(codebook)
+    codebook = as_array(codebook, "the codebook")
     if codebook.ndim != 2 or not len(codebook):
         raise InputError(f"a codebook has shape [rows, dim], not {list(codebook.shape)}")
     cosines = cosines_with(normalize(codebook), query)
@@ -137,9 +140,15 @@ def from_phasors(free: Array, dim: int) -> Array:
     return jnp.fft.irfft(jnp.pad(free, padding, constant_values=1), dim)
 
 
+def _floating(dtype: DTypeLike) -> DTypeLike:
+    if not jnp.issubdtype(dtype, jnp.floating):
+        raise InputError(f"dtype={jnp.dtype(dtype)}: a unit vector needs a floating type")
+    return dtype
+
+
 def _alike(*vectors: ArrayLike) -> list[Array]:
     """At one rank and one floating type, so that strict promotion rules accept them."""
-    arrays = [jnp.asarray(vector) for vector in vectors]
+    arrays = [as_real(vector, "a vector") for vector in vectors]
     if len({array.shape[-1:] for array in arrays}) > 1 or not arrays[0].ndim:
         shapes = " and ".join(str(list(array.shape)) for array in arrays)
         raise InputError(f"vectors must share the length of their last axis: got {shapes}")

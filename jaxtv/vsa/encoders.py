@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike, DTypeLike
 
+from jaxtv.arrays import at_least_float32
 from jaxtv.choices import Encoding, Kernel
 from jaxtv.errors import InputError, OptionError
 from jaxtv.options import Option
@@ -58,7 +59,7 @@ class CoordinateEncoder:
         dtype: DTypeLike = jnp.float32,
     ) -> Self:
         """`length_scale` is one positive number or one per axis, and may be traced."""
-        axes = Option(int, minimum=1).read("axes", axes)
+        axes, dtype = Option(int, minimum=1).read("axes", axes), at_least_float32(dtype)
         encoding = Option(Encoding).read("encoding", encoding)
         kernel = Option(Kernel).read("kernel", kernel)
         if not isinstance(length_scale, jax.core.Tracer) and not np.all(np.array(length_scale) > 0):

@@ -16,6 +16,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike, DTypeLike
 
+from jaxtv.arrays import at_least_float32
 from jaxtv.errors import InputError
 from jaxtv.options import Option
 from jaxtv.pytrees import register_dataclass
@@ -30,6 +31,7 @@ class Memory(abc.ABC):
     """What all memories offer. Vectors and queries count by their direction alone.
 
     A vector without one, being zero or not finite, is not stored, and `refused` counts it.
+    Entries are float32 at least: half precision cannot tell a repeat from a neighbour.
     """
 
     refused: Array  # [] int32
@@ -85,9 +87,8 @@ class ExactMemory(Memory):
     @classmethod
     def empty(cls, dim: int, capacity: int, dtype: DTypeLike = jnp.float32) -> Self:
         shape = _COUNT.read("capacity", capacity), _COUNT.read("dim", dim)
-        return cls(
-            jnp.zeros(shape, dtype), jnp.zeros(shape[0], jnp.int32), jnp.int32(0), jnp.int32(0)
-        )
+        entries = jnp.zeros(shape, at_least_float32(dtype))
+        return cls(entries, jnp.zeros(shape[0], jnp.int32), jnp.int32(0), jnp.int32(0))
 
     def write(self, vector: ArrayLike, where: ArrayLike = True) -> Self:
         return self._write(vector, where, 1 - TOLERANCE, 0.0)
@@ -172,7 +173,8 @@ class BundleMemory(Memory):
 
     @classmethod
     def empty(cls, dim: int, dtype: DTypeLike = jnp.float32) -> Self:
-        return cls(jnp.zeros(_COUNT.read("dim", dim), dtype), jnp.int32(0), jnp.int32(0))
+        total = jnp.zeros(_COUNT.read("dim", dim), at_least_float32(dtype))
+        return cls(total, jnp.int32(0), jnp.int32(0))
 
     def write(self, vector: ArrayLike, where: ArrayLike = True) -> Self:
         after = self.bulk_load(_checked(vector, self.total)[None])

@@ -152,6 +152,7 @@ def test_surprise_runs_from_zero_to_eight_bits():
     np.testing.assert_allclose(surprise(jnp.array([2, 1, 0.25, 0, -1])), [0, 0, 2, 8, 8], atol=1e-6)
 
 
+@pytest.mark.long
 def test_with_uneven_recurrence_only_cells_that_pay_are_entered():
     pays = np.tile(np.arange(6) >= 2, 6)
     rule, states = StoppingRule(jnp.where(pays, 40.0, 5.0)), vectors(6, dim=1024)
@@ -167,6 +168,7 @@ def test_past_visits_as_the_recurrence_stop_the_agent_at_once():
     assert walk_of(KEY, room(6), agent, 10).stopped_at == 0
 
 
+@pytest.mark.long
 def test_vmap_x64_and_strict_ranks_change_no_walk():
     env, keys = WithTV(room(3), "flicker", bits=4), jax.random.split(KEY, 2)
     states = StateVectors(vectors(3).place_vectors, vsa.unitary(KEY, DIM, (4,)), 0.1)
@@ -181,6 +183,7 @@ def test_vmap_x64_and_strict_ranks_change_no_walk():
 
 
 @pytest.mark.parametrize("memory", [vsa.ExactMemory, vsa.CompetitiveMemory])
+@pytest.mark.long
 def test_rotating_the_vectors_to_their_span_changes_no_walk(memory):
     env = WithTV(room(4), "slot", bits=6)
     full = StateVectors(vectors(4).place_vectors, vsa.unitary(KEY, DIM, (6,)), 0.5)

@@ -175,3 +175,39 @@ def test_what_is_seen_again_and_again_stops_paying(kind):
     trained, _ = jax.jit(bonus.update)(KEY, state, steps)
     before, after = (abs(raw(bonus, each, steps)).mean() for each in (state, trained))
     assert after < before / 3
+
+
+@pytest.mark.parametrize(("unit", "origin"), [(100, 500), (1e-6, 0)])
+def test_after_its_first_update_rnd_pays_the_same_in_any_unit(unit, origin):
+    points = np.random.default_rng(0).normal(size=(33, 2))
+    found = [later_rnd_rewards(path(*x)) for x in (points, unit * points + origin)]
+    np.testing.assert_allclose(*found, 1e-3, 1e-4)
+
+
+@jax.jit
+def later_rnd_rewards(steps):
+    bonus = RND(epochs=1)
+    state = bonus.init(KEY, steps.obs[0, 0], SPEC)
+    carry, _ = score(bonus, state, start_scoring(bonus, state, steps.obs[0]), steps)
+    return score(bonus, bonus.update(KEY, state, steps)[0], carry, steps)[1]
+
+
+def test_an_episode_still_knows_its_states_after_the_length_scale_changed():
+    bonus, there = Familiarity("raw"), path((5, 5), (15, 5), (5, 15))
+    state = fresh(bonus)
+    carry, first = score(bonus, state, start_scoring(bonus, state, there.obs[0]), there, "none")
+    updated, _ = bonus.update(KEY, state, there)
+    assert updated.kept.length_scale[0] > 10 * state.kept.length_scale[0] and first.min() > 0.7
+    np.testing.assert_allclose(score(bonus, updated, carry, there, "none")[1], 0, atol=1e-5)
+
+
+def test_disagreement_hands_on_a_callers_extras_without_their_invalid_values():
+    class Weighted(Disagreement):
+        def losses(self, state, batch):
+            return batch.extras["weight"] * super().losses(state, batch)
+
+    bonus, steps = Weighted(epochs=1), path((0, 0), (1, 0), (0, 1))
+    weight = jnp.array([[1], [jnp.nan]])
+    steps = steps._replace(valid=weight == 1, extras={"weight": weight})
+    state, _ = jax.jit(bonus.update)(KEY, fresh(bonus), steps)
+    assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(state.params))

@@ -10,7 +10,10 @@ from jaxtv.testing import check_bonus
 from jaxtv.types import Continuous
 
 
-@pytest.mark.parametrize("name", BONUSES)
+@pytest.mark.parametrize(
+    "name",
+    [n if n in ("rnd", "count") else pytest.param(n, marks=pytest.mark.long) for n in BONUSES],
+)
 def test_every_bonus_keeps_the_contract_on_vectors_and_discrete_actions(name):
     check_bonus(default_bonus(name, 2))
 

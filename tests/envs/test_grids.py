@@ -20,7 +20,11 @@ def passages(grid):
 
 
 @pytest.mark.parametrize(
-    "build", [lambda: WithTV(maze(KEY, 3, episode_length=4)), lambda: ForagingLine(5, 2, 4)]
+    "build",
+    [
+        pytest.param(lambda: WithTV(maze(KEY, 3, episode_length=4)), marks=pytest.mark.long),
+        lambda: ForagingLine(5, 2, 4),
+    ],
 )
 def test_the_worlds_keep_the_contract(build):
     check_world(build())

@@ -7,13 +7,15 @@ import numpy as np
 import pytest
 
 import jaxtv
+from jaxtv.agents import PPO
 from jaxtv.cli import main
 from jaxtv.curiosity import ICM, RIDE, RND, Bonus
 from jaxtv.envs import rollout
 from jaxtv.envs.rollouts import collect_together, rendered
 from jaxtv.experiments.closed_loop import ClosedLoopConfig, experiment, world_of
 from jaxtv.experiments.closed_loop.bonuses import make_bonus
-from jaxtv.experiments.closed_loop.monitors import Behaviour, Temptation
+from jaxtv.experiments.closed_loop.incentives import Incentives
+from jaxtv.experiments.closed_loop.monitors import Behaviour
 
 KEY = jax.random.key(0)
 SMALL = {"size": 5, "episode_length": 16, "bits": 8, "steps": 150_000, "hidden": 32}
@@ -40,6 +42,7 @@ def test_raw_prediction_error_watches_a_flicker_and_presses_a_slot(raw_icm):
 
 
 @pytest.mark.parametrize(("tv", "on_press", "on_move"), [("slot", 16, 1), ("flicker", 16, 17)])
+@pytest.mark.long
 def test_the_press_ratio_of_a_bonus_that_counts_changed_features(tv, on_press, on_move):
     class Changes(Bonus):
         def reward(self, state, memory, step):
@@ -47,9 +50,30 @@ def test_the_press_ratio_of_a_bonus_that_counts_changed_features(tv, on_press, o
 
     # A redraw flips half of 32 bits. In a 2×2 room half of the moves flip two features.
     env = world_of(KEY, ClosedLoopConfig(size=2, tv=tv))
-    monitor = Temptation(KEY, env, env.world, Changes(), 1)
-    ratio = jax.jit(monitor.evaluate)(monitor.start(), ())["press_ratio"]
+    ratio = press_ratios(env, Changes(), 256)[0]
     assert ratio == pytest.approx(on_press / on_move, rel=0.2 / on_move**0.5)
+
+
+def test_the_press_ratio_of_an_episodic_bonus_comes_from_the_episodes_memory():
+    class ByAge(Bonus):
+        def begin_episode(self, state, obs):
+            return jnp.float32(0)
+
+        def reward(self, state, age, step):
+            return age + 1, jnp.where(step.action == 4, age, 1)
+
+    # Two rollouts of 4 steps see the ages 0 to 3, and then 4, 5, 0 and 1.
+    env = world_of(KEY, ClosedLoopConfig(size=2, episode_length=6))
+    np.testing.assert_allclose(press_ratios(env, ByAge(), 4, rollouts=2), [1.5, 2.5])
+
+
+def press_ratios(env, bonus, length, rollouts=1):
+    ppo = PPO(rollouts * length, environments=1, rollout_length=length, batch_size=4, hidden=1)
+
+    def train(key):
+        return ppo.train(key, env, bonus, Incentives(key, env, env.world, bonus, (length, 1)))
+
+    return jax.jit(train)(KEY).curves["press_ratio"]
 
 
 @pytest.mark.optimized
@@ -69,6 +93,7 @@ def test_the_report_draws_training_and_outcomes(raw_icm):
     assert {"training", "outcomes"} <= {path.stem for path in raw_icm[1].glob("*.png")}
 
 
+@pytest.mark.long
 def test_a_report_does_without_outcomes_if_no_episode_ends(tmp_path):
     grid = {"tv": None, "bonus": "none", "size": 2, "episode_length": 500, "steps": 2048}
     jaxtv.sweep(experiment, grid=grid, seeds=1, out=tmp_path, progress=False)

@@ -110,6 +110,7 @@ def test_the_report_draws_every_figure(faulty):
     assert {"coverage", "walk", "kernel", "failure_modes"} <= drawn
 
 
+@pytest.mark.long
 def test_only_a_weighty_slot_captures_the_explorer(tmp_path):
     table = sweep(16, tmp_path, tv=["frozen", "slot", "flicker"], tv_weight=[0, 4], dim=256)
     means = table.groupby(["tv", "tv_weight"])[["press_rate", "coverage"]].mean()
@@ -141,6 +142,7 @@ def test_the_planner_crosses_a_large_room_with_few_spare_steps_or_says_why_not()
     assert (blurred["stopped_at"] == 0).all() and blurred["saturated"].all()
 
 
+@pytest.mark.long
 def test_a_users_world_is_mapped_as_far_as_it_can_be_reached(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))

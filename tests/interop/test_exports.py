@@ -11,6 +11,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from jaxtv import InputError
+from jaxtv.curiosity import E3B, pair_up, score, start_scoring
 from jaxtv.envs import Corridor, ForagingLine, Pixels, WithTV, four_rooms, maze, room
 from jaxtv.interop import from_gymnax, to_gymnasium, to_gymnax
 
@@ -77,3 +78,29 @@ def test_icm_learns_inside_a_foreign_continuous_loop():
     example = runpy.run_path(str(EXAMPLES / "pendulum_icm.py"))
     assert example["losses"][-25:].mean() < example["losses"][0] / 2
     assert example["rewards"][-25:].mean() > example["rewards"][:25].mean() + 1
+
+
+def test_gymnasiums_late_resets_pair_up_over_several_rollouts():
+    world = WithTV(room(3, episode_length=4), "frozen")  # its screen changes only at a reset
+    envs = gymnasium.vector.SyncVectorEnv([lambda: to_gymnasium(world)] * 2)
+    obs, steps = envs.reset(seed=0)[0], []
+    for _ in range(12):
+        following, _, terminated, truncated, _ = envs.step(action := np.zeros(2, int))
+        steps.append((obs, action, terminated | truncated, obs := following))
+    obs, action, done, following = map(np.array, zip(*steps, strict=True))
+
+    bonus, rewards = E3B("raw"), []
+    state = bonus.init(KEY, obs[0, 0], world.action_spec)
+    carry, previous = start_scoring(bonus, state, obs[0]), np.zeros(2, bool)
+    for at in (slice(0, 4), slice(4, 8), slice(8, 12)):
+        arrays = obs[at], action[at], done[at], following[at][-1]
+        pairs = pair_up(*arrays, autoreset="next-step", previous_done=previous)
+        same_screen = (pairs.obs[..., -32:] == pairs.next_obs[..., -32:]).all(axis=-1)
+        np.testing.assert_array_equal(pairs.valid, same_screen)
+        carry, paid = score(bonus, state, carry, pairs, "none")
+        previous, rewards = done[at][-1], [*rewards, *paid]
+    second = pair_up(obs[5:9], action[5:9], np.zeros((4, 2), bool), following[8])
+    alone = score(bonus, state, start_scoring(bonus, state, obs[5]), second, "none")[1]
+    np.testing.assert_allclose(rewards[5:9], alone, 1e-4)
+    with pytest.warns(UserWarning, match="previous_done"):
+        pair_up(obs[:4], action[:4], done[:4], autoreset="next-step")

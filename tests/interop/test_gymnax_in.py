@@ -1,4 +1,6 @@
+import collections
 import sys
+import types
 
 import gymnax
 import gymnax.wrappers
@@ -8,7 +10,9 @@ import numpy as np
 import pytest
 
 from jaxtv import InputError
+from jaxtv.cli import main
 from jaxtv.envs import WithTV, rollout
+from jaxtv.experiments.worlds import make_gymnax
 from jaxtv.interop import from_gymnax
 from jaxtv.testing import check_world
 from jaxtv.types import Continuous
@@ -16,6 +20,7 @@ from jaxtv.types import Continuous
 KEY = jax.random.key(0)
 
 
+@pytest.mark.long
 def test_a_foreign_world_keeps_the_contract():
     check_world(from_gymnax(*gymnax.make("Pendulum-v1")), steps=2)
 
@@ -64,3 +69,80 @@ def test_what_cannot_work_names_its_cause_and_remedy(monkeypatch):
     monkeypatch.setitem(sys.modules, "gymnax", None)
     with pytest.raises(InputError, match="pip install gymnax"):
         from_gymnax(pendulum.env)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        name if "FourRooms" in name else pytest.param(name, marks=pytest.mark.long)
+        for name in gymnax.registered_envs
+        if "MNIST" not in name  # it downloads its data
+    ],
+)
+def test_every_world_with_discrete_actions_traces_in_the_closed_loop(name, capsys):
+    status = main(f"run closed-loop --world gymnax:{name} --tv none slot --dry-run".split())
+    assert status == 0 or "its actions are continuous" in capsys.readouterr().err
+
+
+def test_the_simple_bandit_pays_each_of_its_rewards_on_one_arm():
+    world = make_gymnax("gymnax:SimpleBandit-bsuite", 9)
+    state, _ = world.reset(KEY)
+    steps = jax.vmap(lambda arm: world.step(KEY, state, arm)[1])(jnp.arange(11))
+    np.testing.assert_allclose(np.sort(steps.reward), np.linspace(0, 1, 11), atol=1e-6)
+    assert steps.terminated.all() and not steps.truncated.any()
+
+
+def test_a_world_whose_data_cannot_be_fetched_says_so(monkeypatch):
+    def offline(*_):
+        raise OSError("no route")
+
+    monkeypatch.setattr(gymnax, "make", offline)
+    with pytest.raises(InputError, match="could not fetch its data"):
+        make_gymnax("gymnax:MNISTBandit-bsuite", 9)
+
+
+def test_deep_sea_is_solved_by_its_own_sequence_and_not_by_one_action():
+    world = make_gymnax("gymnax:DeepSea-bsuite", 12)
+    rightward = jnp.diagonal(jax.random.bernoulli(KEY, 0.5, (12, 12))).astype(int)  # gymnax 1's
+
+    @jax.jit
+    def total(actions):
+        return rollout(KEY, world, 12, lambda _, obs: actions[obs.argmax() // 12]).extras["reward"]
+
+    assert total(rightward).sum() == pytest.approx(0.99)
+    assert max(total(jnp.full(12, action)).sum() for action in (0, 1)) <= 0
+
+
+@pytest.mark.parametrize(
+    ("limit", "clock", "truncates"),
+    [
+        ("length", "time", False),
+        ("max_timesteps", "timestep", True),
+        ("max_steps_in_episode", "age", True),
+    ],
+)
+def test_an_environment_may_name_its_limit_its_clock_and_its_spaces_otherwise(
+    limit, clock, truncates
+):
+    State, Params = collections.namedtuple("State", clock), collections.namedtuple("Params", limit)
+
+    class Countdown:
+        default_params = Params(3)
+
+        def reset_env(self, key, params):
+            return {"cell": 1, "level": jnp.ones(1)}, State(0)
+
+        def step_env(self, key, state, action, params):
+            obs = self.reset_env(key, params)[0]
+            return obs, State(state[0] + 1), 0.0, state[0] + 1 >= params[0], {}
+
+        def action_space(self, params):
+            return types.SimpleNamespace(n=2)
+
+        def observation_space(self, params):
+            return types.SimpleNamespace(spaces={"cell": types.SimpleNamespace(n=3)})
+
+    walk = rollout(KEY, from_gymnax(Countdown()), 3)
+    assert walk.obs[0].tolist() == [0, 1, 0, 1]
+    assert walk.truncated.tolist() == [False, False, truncates]
+    assert walk.terminated.tolist() == [False, False, not truncates]

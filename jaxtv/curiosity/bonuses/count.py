@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxtv.curiosity.bonus import Bonus
+from jaxtv.curiosity.transitions import as_batch
 from jaxtv.errors import InputError
 from jaxtv.options import Option
 from jaxtv.types import ActionSpec, PyTree, Transition
@@ -27,10 +28,10 @@ class Count(Bonus):
         super().__post_init__()
         Option(int, minimum=1).read("state_count", self.state_count)
 
-    def init(self, key: Array, obs: Array, action_spec: ActionSpec) -> PyTree:
+    def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> PyTree:
         return () if self.episodic else jnp.zeros(self.state_count, jnp.float32)
 
-    def begin_episode(self, state: PyTree, obs: Array) -> PyTree:
+    def begin_episode(self, state: PyTree, obs: PyTree) -> PyTree:
         return jnp.zeros(self.state_count, jnp.float32) if self.episodic else ()
 
     def reward(self, state: PyTree, memory: PyTree, transition: Transition) -> tuple[PyTree, Array]:
@@ -45,11 +46,12 @@ class Count(Bonus):
         if self.episodic:
             return state, {}
         # Summed first: past 2²⁴, adding single visits to a float32 would change nothing.
-        visits = jnp.zeros_like(state).at[_arrivals(transitions)].add(transitions.valid)
+        batch = as_batch(transitions)
+        visits = jnp.zeros_like(state).at[_arrivals(batch)].add(batch.valid)
         return state + visits, {}
 
 
 def _arrivals(transitions: Transition) -> Array:
     if "next_state_id" not in transitions.extras:
         raise InputError("Count needs extras['next_state_id']: use a world that has state_id")
-    return transitions.extras["next_state_id"]
+    return jnp.asarray(transitions.extras["next_state_id"], jnp.int32)

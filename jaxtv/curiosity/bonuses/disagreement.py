@@ -9,7 +9,7 @@ from jax import Array
 from jaxtv.curiosity.features import Features
 from jaxtv.curiosity.forward import squared_distance
 from jaxtv.curiosity.learned import ForwardBonus, LearnedState
-from jaxtv.curiosity.transitions import as_batch
+from jaxtv.curiosity.transitions import as_batch, batch_of_one
 from jaxtv.options import option
 from jaxtv.types import ActionSpec, PyTree, Transition
 
@@ -46,8 +46,8 @@ class Disagreement(ForwardBonus):
     def reward(
         self, state: LearnedState, memory: PyTree, transition: Transition
     ) -> tuple[PyTree, Array]:
-        before = self.encode(state, transition.obs[None])
-        return memory, self.predict(state, before, transition.action[None]).var(axis=0).sum()
+        batch = batch_of_one(transition)
+        return memory, self.predict(state, self.encode(state, batch.obs), batch.action).var(0).sum()
 
     def update(
         self, key: Array, state: LearnedState, transitions: Transition
@@ -55,8 +55,7 @@ class Disagreement(ForwardBonus):
         resample_key, fit_key = jax.random.split(key)
         batch = as_batch(transitions)
         size = len(batch.valid)
-        drawn = jax.random.randint(resample_key, (self.models, size), 0, size)
+        drawn = jax.random.randint(resample_key, (self.models, size), 0, size, jnp.int32)
         copies = jax.vmap(lambda indices: jnp.bincount(indices, length=size))(drawn)
-        return super().update(
-            fit_key, state, batch._replace(extras={"copies": copies.T.astype(jnp.float32)})
-        )
+        extras = batch.extras | {"copies": copies.T.astype(jnp.float32)}
+        return super().update(fit_key, state, batch._replace(extras=extras))

@@ -6,8 +6,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxtv.curiosity.learned import FeatureBonus, LearnedState
+from jaxtv.observations import with_batch_axis
 from jaxtv.options import option
-from jaxtv.types import Transition
+from jaxtv.types import PyTree, Transition
 
 
 @dataclass(frozen=True)
@@ -20,14 +21,14 @@ class E3B(FeatureBonus):
 
     ridge: float = option(0.1, minimum=1e-6)
 
-    def begin_episode(self, state: LearnedState, obs: Array) -> Array:
-        first = self.encode(state, obs[None])[0]
+    def begin_episode(self, state: LearnedState, obs: PyTree) -> Array:
+        first = self.encode(state, with_batch_axis(obs))[0]
         return _include(jnp.eye(len(first), dtype=first.dtype) / self.ridge, first)[0]
 
     def reward(
         self, state: LearnedState, memory: Array, transition: Transition
     ) -> tuple[Array, Array]:
-        return _include(memory, self.encode(state, transition.next_obs[None])[0])
+        return _include(memory, self.encode(state, with_batch_axis(transition.next_obs))[0])
 
 
 def _include(inverse: Array, features: Array) -> tuple[Array, Array]:

@@ -9,9 +9,17 @@ from jax import Array
 from jaxtv.curiosity.forward import squared_distance
 from jaxtv.curiosity.learned import FeatureBonus, LearnedState
 from jaxtv.curiosity.transitions import as_batch
+from jaxtv.observations import with_batch_axis
 from jaxtv.options import option
-from jaxtv.types import ActionSpec, Transition
+from jaxtv.pytrees import register_dataclass
+from jaxtv.types import ActionSpec, PyTree, Transition
 from jaxtv.vsa import CoordinateEncoder, ExactMemory
+
+
+@register_dataclass
+@dataclass(frozen=True)
+class EpisodeMemory(ExactMemory):
+    length_scale: Array  # [features], that of all its entries
 
 
 @dataclass(frozen=True)
@@ -20,14 +28,14 @@ class Familiarity(FeatureBonus):
 
     The cosine is exp(−‖Δφ‖²/2ℓ²), up to crosstalk of 1/√dim. Learned features have no unit, so ℓ is
     `length_scale` times the root mean square step of φ in the last update, or in units of 1 before
-    it. The memory holds the last `capacity` distinct states.
+    it. An episode keeps the ℓ that it began with, and its last `capacity` distinct states.
     """
 
     length_scale: float = option(0.5, minimum=1e-6)
     dim: int = option(128, minimum=3)
     capacity: int = option(128, minimum=1)
 
-    def init(self, key: Array, obs: Array, action_spec: ActionSpec) -> LearnedState:
+    def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> LearnedState:
         feature_key, vector_key = jax.random.split(key)
         encoder = CoordinateEncoder.draw(
             vector_key,
@@ -38,13 +46,15 @@ class Familiarity(FeatureBonus):
         )
         return super().init(feature_key, obs, action_spec)._replace(kept=encoder)
 
-    def begin_episode(self, state: LearnedState, obs: Array) -> ExactMemory:
-        return ExactMemory.empty(self.dim, self.capacity).write(self._vector(state, obs))
+    def begin_episode(self, state: LearnedState, obs: PyTree) -> EpisodeMemory:
+        empty = ExactMemory.empty(self.dim, self.capacity)
+        memory = EpisodeMemory(**vars(empty), length_scale=state.kept.length_scale)
+        return memory.write(self._vector(state, memory, obs))
 
     def reward(
-        self, state: LearnedState, memory: ExactMemory, transition: Transition
-    ) -> tuple[ExactMemory, Array]:
-        vector = self._vector(state, transition.next_obs)
+        self, state: LearnedState, memory: EpisodeMemory, transition: Transition
+    ) -> tuple[EpisodeMemory, Array]:
+        vector = self._vector(state, memory, transition.next_obs)
         return memory.write(vector), 1 - memory.familiarity(vector)
 
     def update(
@@ -57,5 +67,6 @@ class Familiarity(FeatureBonus):
         scale = jnp.where(step > 0, self.length_scale * step, state.kept.length_scale)
         return state._replace(kept=replace(state.kept, length_scale=scale)), info
 
-    def _vector(self, state: LearnedState, obs: Array) -> Array:
-        return state.kept(self.encode(state, obs[None])[0])
+    def _vector(self, state: LearnedState, memory: EpisodeMemory, obs: PyTree) -> Array:
+        encoder = replace(state.kept, length_scale=memory.length_scale)
+        return encoder(self.encode(state, with_batch_axis(obs))[0])

@@ -12,8 +12,9 @@ from jaxtv.curiosity.bonuses.icm import ICM
 from jaxtv.curiosity.forward import squared_distance
 from jaxtv.curiosity.learned import LearnedState
 from jaxtv.curiosity.transitions import batch_of_one
+from jaxtv.observations import as_vector
 from jaxtv.options import option
-from jaxtv.types import Transition
+from jaxtv.types import PyTree, Transition
 
 
 class Visits(NamedTuple):
@@ -32,7 +33,7 @@ class RIDE(ICM):
     stop_gradient: bool = False
     capacity: int = option(512, minimum=1)
 
-    def begin_episode(self, state: LearnedState, obs: Array) -> Visits:
+    def begin_episode(self, state: LearnedState, obs: PyTree) -> Visits:
         return Visits(jnp.zeros(self.capacity, jnp.uint32).at[0].set(_hash(obs)), jnp.int32(1))
 
     def reward(
@@ -46,8 +47,8 @@ class RIDE(ICM):
         return Visits(hashes, memory.added + 1), reward
 
 
-def _hash(obs: Array) -> Array:
-    values = obs.ravel().astype(jnp.float32)
+def _hash(obs: PyTree) -> Array:
+    values = as_vector(obs, 0)
     words = jax.lax.bitcast_convert_type(jnp.where(values == 0, 0, values), jnp.uint32)  # −0 is 0
     words += jnp.arange(1, len(words) + 1, dtype=jnp.uint32) * jnp.uint32(0x9E3779B1)
     for multiplier in (0x85EBCA6B, 0xC2B2AE35):

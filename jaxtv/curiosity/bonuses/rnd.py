@@ -10,12 +10,14 @@ from jaxtv.curiosity.forward import squared_distance
 from jaxtv.curiosity.learned import LearnedBonus, LearnedState
 from jaxtv.curiosity.transitions import as_batch
 from jaxtv.learning import Encoder
-from jaxtv.learning.convolutions import Convnet, as_float
+from jaxtv.learning.convolutions import Convnet
 from jaxtv.learning.moments import Moments
+from jaxtv.observations import as_float, with_batch_axis
 from jaxtv.options import option
 from jaxtv.types import ActionSpec, PyTree, Transition
 
 _CLIP = 5
+_ROUNDING = 1e-5  # of an entry's mean: a smaller spread is not real
 
 
 @dataclass(frozen=True)
@@ -23,24 +25,29 @@ class RND(LearnedBonus):
     """‖predictor(x) − target(x)‖², where the target is a fixed random network.
 
     x is s′, whitened per entry by the mean and spread of all updates so far, and clipped to ±5.
+    Before the first update it has the input's own units, so those rewards set no later scale.
     """
 
     d: int = option(8, "outputs of both networks", minimum=1)
     hidden: int = option(64, minimum=1)
     convnet: Convnet = "small"
 
-    def initial_params(self, key: Array, obs: Array, action_spec: ActionSpec) -> dict[str, PyTree]:
-        return {"predictor": self._network.init(key, obs[None])}
+    def initial_params(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> dict[str, PyTree]:
+        return {"predictor": self._network.init(key, as_float(with_batch_axis(obs)))}
 
-    def init(self, key: Array, obs: Array, action_spec: ActionSpec) -> LearnedState:
+    def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> LearnedState:
         predictor_key, target_key = jax.random.split(key)
+        batch = as_float(with_batch_axis(obs))
         kept = {
-            "target": self._network.init(target_key, obs[None]),
-            "moments": Moments.empty(obs.shape),
+            "target": self._network.init(target_key, batch),
+            "moments": jax.tree.map(lambda part: Moments.empty(part.shape[1:]), batch),
         }
         return super().init(predictor_key, obs, action_spec)._replace(kept=kept)
 
-    def encode(self, state: LearnedState, obs: Array) -> Array:
+    def has_scale(self, state: LearnedState) -> Array:
+        return jax.tree.leaves(state.kept["moments"])[0] > 0  # how many it has seen
+
+    def encode(self, state: LearnedState, obs: PyTree) -> Array:
         """The target's features of a batch of observations."""
         return jnp.asarray(self._network.apply(state.kept["target"], _whitened(state, obs)))
 
@@ -50,16 +57,20 @@ class RND(LearnedBonus):
     def reward(
         self, state: LearnedState, memory: PyTree, transition: Transition
     ) -> tuple[PyTree, Array]:
-        return memory, self._errors(state, transition.next_obs[None])[0]
+        return memory, self._errors(state, with_batch_axis(transition.next_obs))[0]
 
     def update(
         self, key: Array, state: LearnedState, transitions: Transition
     ) -> tuple[LearnedState, dict[str, Array]]:
         batch = as_batch(transitions)
-        moments = state.kept["moments"].add(as_float(batch.next_obs), batch.valid)
+        moments = jax.tree.map(
+            lambda part, moments: moments.add(part, batch.valid),
+            as_float(batch.next_obs),
+            state.kept["moments"],
+        )
         return super().update(key, state._replace(kept=state.kept | {"moments": moments}), batch)
 
-    def _errors(self, state: LearnedState, obs: Array) -> Array:
+    def _errors(self, state: LearnedState, obs: PyTree) -> Array:
         predicted = self._network.apply(state.params["predictor"], _whitened(state, obs))
         return squared_distance(jnp.asarray(predicted), self.encode(state, obs))
 
@@ -68,8 +79,9 @@ class RND(LearnedBonus):
         return Encoder(self.d, hidden=self.hidden, convnet=self.convnet)
 
 
-def _whitened(state: LearnedState, obs: Array) -> Array:
-    _, mean, variance = state.kept["moments"]
-    return jnp.clip(
-        (as_float(obs) - mean[None]) * jax.lax.rsqrt(variance + 1e-8)[None], -_CLIP, _CLIP
-    )
+def _whitened(state: LearnedState, obs: PyTree) -> PyTree:
+    def whiten(part: Array, moments: Moments) -> Array:
+        variance = moments.variance + (_ROUNDING * moments.mean) ** 2 + 1e-30
+        return jnp.clip((part - moments.mean[None]) * jax.lax.rsqrt(variance)[None], -_CLIP, _CLIP)
+
+    return jax.tree.map(whiten, as_float(obs), state.kept["moments"])

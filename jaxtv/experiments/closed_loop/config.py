@@ -1,5 +1,6 @@
 """The options of the closed loop: those of its bonus, of its world, and of PPO."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,6 +12,7 @@ from jaxtv.experiments.closed_loop.bonuses import BONUSES, default_bonus, featur
 from jaxtv.experiments.world_names import GRIDS, GYMNAX, grid_name
 from jaxtv.experiments.worlds import gymnax_name, gymnax_spaces
 from jaxtv.learning.convolutions import Convnet
+from jaxtv.learning.networks import MAX_UNITS
 from jaxtv.options import option
 from jaxtv.references import canonical
 from jaxtv.types import Discrete
@@ -47,7 +49,7 @@ class _Question:
     world: str = option("room", f"{', '.join(GRIDS)}, {GYMNAX}NAME, or your own module:attribute")
     size: int = option(
         9,
-        "cells along a side of a grid, or of DeepSea",
+        "cells along a side of a grid, or of DeepSea; the largest need pixels",
         minimum=2,
         maximum=256,
         applies=lambda config: _is_grid(config) or "DeepSea" in config.world,
@@ -142,5 +144,10 @@ class ClosedLoopConfig(PPO, _Question):
         if foreign and not isinstance(gymnax_spaces(self.world, self.size)[1], Discrete):
             problem = "its actions are continuous, and PPO needs discrete ones: use your own loop"
             raise OptionError("world", self.world, problem)
+        if (_is_grid(self) or "DeepSea" in self.world) and not _sees_pixels(self):
+            most = math.isqrt(MAX_UNITS - self.bits * _has_tv(self) - self.goal)
+            if self.size > most and (foreign or self.world in GRIDS):
+                problem = f"a network reads at most {MAX_UNITS:,} inputs, so a side of {most}"
+                raise OptionError("size", self.size, problem + ": use pixels" * (not foreign))
         if foreign and self.tv is not None and self.tv_range == "nearby":
             raise OptionError("tv_range", "nearby", "needs a grid: a gymnax world has no places")

@@ -123,9 +123,7 @@ def _outcomes(table: pd.DataFrame, axes: list[str]) -> Plot:
             for point, runs in groups_of(group, colour_axes):
                 arm = arms.index(point_text(point))
                 y = place + 0.8 * ((arm + 0.5) / len(arms) - 0.5)
-                _draw_outcome(
-                    panel, runs, metric, y, COLOURS[arm], arms[arm] or "no TV" * bool(colour_axes)
-                )
+                _draw_outcome(panel, runs, metric, y, COLOURS[arm], arms[arm])
         for world in _by_world(table, metric):
             panel.axvline(world[f"{metric}_random"].mean(), **_RANDOM)
         panel.set_yticks(range(len(rows)), names)

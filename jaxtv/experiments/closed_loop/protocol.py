@@ -12,7 +12,8 @@ from jaxtv.envs import WithTV
 from jaxtv.envs.rollouts import collect_together, rendered
 from jaxtv.experiments.closed_loop.bonuses import make_bonus
 from jaxtv.experiments.closed_loop.config import ClosedLoopConfig
-from jaxtv.experiments.closed_loop.monitors import Behaviour, Temptation
+from jaxtv.experiments.closed_loop.incentives import Incentives
+from jaxtv.experiments.closed_loop.monitors import Behaviour
 from jaxtv.experiments.closed_loop.worlds import make_world
 from jaxtv.sweeps import Curve
 from jaxtv.types import PyTree
@@ -30,7 +31,8 @@ def run(key: Array, config: ClosedLoopConfig) -> dict[str, Any]:
     bonus = make_bonus(config, env)
     monitor: Monitor = Behaviour(env, config.environments)
     if isinstance(env, WithTV) and grid is not None:
-        monitor = Temptation(state_key, env, grid, bonus, config.environments)
+        rollout_shape = config.rollout_length, config.environments
+        monitor = Incentives(state_key, env, grid, bonus, rollout_shape)
     training = config.train(training_key, env, bonus, monitor)
     curves, final = training.curves, training.final
     random_curves, random = _random_policy(random_key, env, config)

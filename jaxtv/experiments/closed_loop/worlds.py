@@ -62,7 +62,8 @@ def draw_uniform_states(key: Array, env: WithTV, grid: Grid) -> UniformStates:
     def draw(key: Array, allowed: Array) -> PyTree:
         reset_key, cell_key = jax.random.split(key)
         state, _ = lit.reset(reset_key)
-        position = jax.random.choice(cell_key, grid.state_count, p=allowed / allowed.sum())
+        chances = allowed / allowed.sum(dtype=jnp.float32)
+        position = jax.random.choice(cell_key, grid.state_count, p=chances)
         return state._replace(world=state.world._replace(position=position.astype(jnp.int32)))
 
     allowed = jnp.stack([reachable, watching])

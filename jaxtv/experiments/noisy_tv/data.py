@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 from jax import Array
 
 from jaxtv.envs import Arm, Corridor, Experience, Pixels, WithTV, collect
@@ -64,7 +65,8 @@ def draw_uniform_states(key: Array, config: NoisyTVConfig) -> UniformStates:
     def draw(key: Array) -> UniformStates:
         reset_key, redraw_key, direction_key, step_key = jax.random.split(key, 4)
         state, _ = env.reset(reset_key)
-        moved, _ = env.world.step(step_key, state.world, jax.random.bernoulli(direction_key))
+        rightward = jax.random.bernoulli(direction_key, jnp.float32(0.5))
+        moved, _ = env.world.step(step_key, state.world, rightward)
         return UniformStates(state, env.redraw(redraw_key, state), state._replace(world=moved))
 
     return jax.vmap(draw)(jax.random.split(key, PROBE_SIZE))

@@ -34,7 +34,8 @@ def draw_stream(key: Array, shifted: bool, share: float = 1.0) -> Array:
     rates = [kind.encounters * (kind.shift if shifted else 1) for kind in KINDS.values()]
     expected = np.repeat(rates, _SIZES)
     length = max(round(share * expected.sum()), 1)
-    return jax.random.choice(key, STATES, (length,), p=jnp.array(expected / expected.sum()))
+    chances = jnp.array(expected / expected.sum(), jnp.float32)  # a float64 would draw other bits
+    return jax.random.choice(key, STATES, (length,), p=chances)
 
 
 def counts_of(stream: Array) -> Array:

@@ -1,0 +1,82 @@
+"""What an observation means, wherever it enters: a network, a bonus, the TV or an adapter.
+
+It is an array, or a dict or tuple of arrays. One with three axes is an image, and bytes with two
+axes or more are its brightness, 255 being 1. Any other number means itself.
+
+`leading` counts the axes that come before one observation's own, such as a batch's.
+"""
+
+import math
+import warnings
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxtv.arrays import as_real
+from jaxtv.types import PyTree
+
+_SMALLEST_FRAME = 16  # the side from which a short first axis can only be channels
+
+
+def as_float(obs: PyTree, leading: int = 1) -> PyTree:
+    """In float32, with an image's channels last and a lone number as a vector of one."""
+
+    def convert(given: Any) -> Array:
+        array = as_real(given, "an observation").astype(jnp.float32)
+        shape = array.shape[leading:]
+        if len(shape) >= 2 and getattr(given, "dtype", None) == np.uint8:
+            array /= 255
+        if _has_channels_first(shape):
+            return jnp.moveaxis(array, leading, -1)
+        return array if shape else array[..., None]
+
+    return jax.tree.map(convert, obs)
+
+
+def as_vector(obs: PyTree, leading: int = 1) -> Array:
+    """`as_float`, with all parts flattened and joined; those of a dict by their sorted keys."""
+    parts = [
+        part.reshape(*part.shape[:leading], math.prod(part.shape[leading:]))
+        for part in jax.tree.leaves(as_float(obs, leading))
+    ]
+    return jnp.concatenate(parts, axis=-1)
+
+
+def as_one_array(obs: PyTree, leading: int = 1) -> Array:
+    """`as_float` of a single part, which may stay an image, or else `as_vector`."""
+    first, *rest = jax.tree.leaves(obs)
+    return as_vector(obs, leading) if rest else as_float(first, leading)
+
+
+def one_array_shape(observation_shape: Any) -> tuple[int, ...]:
+    """The shape that `as_one_array` gives to one observation."""
+    first, *rest = jax.tree.leaves(observation_shape, is_leaf=is_shape)
+    if rest:
+        return (sum(map(math.prod, (first, *rest))),)
+    return (*first[1:], first[0]) if _has_channels_first(first) else tuple(first) or (1,)
+
+
+def is_shape(value: Any) -> bool:
+    return isinstance(value, tuple | list) and all(isinstance(n, int | np.integer) for n in value)
+
+
+def with_batch_axis(tree: PyTree) -> PyTree:
+    """A batch of one."""
+    return jax.tree.map(lambda x: (x if hasattr(x, "shape") else np.asarray(x))[None], tree)
+
+
+def _has_channels_first(shape: tuple[int, ...]) -> bool:
+    if len(shape) != 3:
+        return False
+    if min(shape[1:]) >= max(4 * shape[0], _SMALLEST_FRAME):
+        return True
+    if shape[0] < shape[1] == shape[2] or 3 * shape[0] <= min(shape[1:]) > 4:
+        warnings.warn(
+            f"an observation of shape {list(shape)} is read as [height, width, channels]: if its "
+            "channels come first, move them last",
+            stacklevel=2,
+        )
+    return False
