@@ -6,6 +6,8 @@ import chex
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv.probes.scoring import read_features
+
 
 class Sensitivity(NamedTuple):
     ratio: Array  # [], noise over signal
@@ -24,6 +26,8 @@ def sensitivity(
         moved: φ of the same states after a real change, with the noise kept.
         valid_moves: `[examples]`, false where the change did not happen, as at a wall.
     """
+    features, redrawn, moved = read_features(features, redrawn, moved)
+    valid_moves = None if valid_moves is None else jnp.asarray(valid_moves, bool)
     chex.assert_equal_shape([features, redrawn, moved])
     chex.assert_rank(features, 2)
     noise = jnp.square(redrawn - features).sum(axis=1).mean()

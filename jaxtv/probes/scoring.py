@@ -1,6 +1,7 @@
 """What the probes share: the split into training and test examples, and the score."""
 
-from typing import NamedTuple
+import warnings
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -8,6 +9,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxtv.arrays import as_array, as_real
 from jaxtv.errors import InputError
 
 
@@ -45,9 +47,47 @@ class Problem(NamedTuple):
         return Score(accuracy(predicted), accuracy(counts.argmax(axis=1, keepdims=True)))
 
 
-def pose(features: ArrayLike, targets: ArrayLike, classes: int, train_size: int | None) -> Problem:
-    """Checks a probe's arguments."""
-    x, y = jnp.asarray(features), jnp.asarray(targets)
+def read_features(*features: ArrayLike) -> list[Array]:
+    """As floats. No probe depends on the origin, so types with more digits move there first."""
+    given: list[Any] = [x if isinstance(x, np.ndarray | Array) else _gathered(x) for x in features]
+    if given[0].ndim == 2 and len({(x.shape, x.dtype) for x in given}) == 1:
+        given = [_from_origin(x, given[0][:1]) for x in given]
+    arrays = [as_real(x, "features") for x in given]
+    for array in arrays:
+        _warn_if_not_finite(array)
+    return arrays
+
+
+def _gathered(rows: Any) -> Any:
+    is_traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(rows))
+    return jnp.asarray(rows) if is_traced else np.asarray(rows)
+
+
+def _from_origin(x: Any, origin: Any) -> Any:
+    if x.dtype.kind in "iu" and x.itemsize >= 4:  # in halves, whose differences cannot wrap
+        signed = f"int{8 * x.itemsize}"
+        high = (x >> 16).astype(signed) - (origin >> 16).astype(signed)
+        return 65536.0 * high + ((x & 0xFFFF).astype(signed) - (origin & 0xFFFF).astype(signed))
+    if isinstance(x, np.ndarray) and x.dtype == np.float64:
+        return x - np.nan_to_num(origin, posinf=0, neginf=0)
+    return x
+
+
+def _warn_if_not_finite(features: Array) -> None:
+    if not isinstance(features, jax.core.Tracer) and features.ndim == 2:
+        places = np.argwhere(~np.isfinite(features))
+        if len(places):
+            (example, feature), value = places[0], np.asarray(features)[tuple(places[0])]
+            warnings.warn(
+                f"the score is NaN, since {len(places):,} of the features are not finite: the "
+                f"first is {value}, in example {example} and feature {feature}",
+                stacklevel=4,
+            )
+
+
+def pose(x: Array, targets: ArrayLike, classes: int, train_size: int | None) -> Problem:
+    """Checks a probe's arguments, given what `read_features` made of its features."""
+    y = as_array(targets, "targets")
     if x.ndim != 2 or y.ndim not in (1, 2) or len(x) != len(y):
         raise InputError(
             "features must be [examples, features] and targets [examples] or [examples, targets], "
@@ -58,10 +98,10 @@ def pose(features: ArrayLike, targets: ArrayLike, classes: int, train_size: int 
         raise InputError(f"train_size={train_size}: must be from 1 to {len(x) - 1}")
     if classes < 2:
         raise InputError(f"classes={classes}: must be at least 2")
-    if not isinstance(targets, jax.core.Tracer) and not np.isin(targets, range(classes)).all():
+    is_known = not isinstance(targets, jax.core.Tracer)
+    if is_known and not np.isin(np.asarray(targets, float), range(classes)).all():
         raise InputError(f"targets must be whole numbers from 0 to {classes - 1}: set classes")
     labels = jnp.where(y % 1 == 0, y, -1) if jnp.issubdtype(y.dtype, jnp.floating) else y
-    x = x.astype(jnp.promote_types(x.dtype, jnp.float32))
     return Problem(
         x, labels.astype(jnp.int32).reshape(len(x), -1).T, classes, train_size, y.shape[1:]
     )

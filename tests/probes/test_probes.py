@@ -1,3 +1,5 @@
+import warnings
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -76,6 +78,7 @@ def test_unrelated_labels_score_at_chance_which_is_the_majority():
         assert score.accuracy <= score.chance + 0.01
 
 
+@pytest.mark.long
 def test_probes_vmap_and_ignore_padding_while_one_bad_input_spoils_no_other():
     def scores(x):
         labels = CAUSES[:, :2] + NOISE[:, :2] > 0
@@ -115,3 +118,39 @@ def test_sensitivity_is_a_ratio_of_mean_squared_distances():
 def test_bad_input_is_refused(targets, settings, problem):
     with pytest.raises(InputError, match=problem):
         logistic_probe(FEATURES, targets, **settings)
+
+
+@pytest.mark.parametrize("examples", [60, 300, 1200])
+@pytest.mark.long
+def test_a_network_separates_easy_classes_from_few_examples_of_many_features(examples):
+    random = np.random.default_rng(1)
+    labels, features = random.integers(0, 2, examples), random.normal(size=(examples, 128))
+    features[:, :64] += 4 * labels[:, None]
+    assert mlp_probe(jax.random.key(0), features, labels, steps=40).accuracy > 0.98
+
+
+def test_a_score_that_the_penalty_decides_is_kept_and_explained():
+    labels = (np.arange(300) % 5 < 2).astype(int)
+    noise = np.random.default_rng(0).normal(size=(300, 2))
+    separable = noise + 10 * labels[:, None]
+    with pytest.warns(UserWarning, match=r"penalty decides.*0\.600, and 1\.000"):
+        assert logistic_probe(1e-4 * separable, labels).accuracy == pytest.approx(0.6)
+    with warnings.catch_warnings(action="error"):
+        assert logistic_probe(separable, labels).accuracy == 1
+        assert logistic_probe(1e-4 * separable, labels, l2=1e-8).accuracy == 1
+        assert logistic_probe(1e-4 * noise, labels).accuracy < 0.7
+
+
+def test_a_warning_says_where_a_feature_is_not_finite():
+    features = np.ones((300, 2))
+    features[7, 1] = np.nan
+    with pytest.warns(UserWarning, match="nan, in example 7 and feature 1"):
+        assert np.isnan(logistic_probe(features, np.arange(300) % 2).accuracy)
+
+
+@pytest.mark.long
+def test_a_network_still_finds_a_faint_direction_among_few_examples():
+    random = np.random.default_rng(0)
+    labels, loud = random.integers(0, 2, 900), random.normal(size=(900, 16))
+    features = loud @ random.normal(size=(16, 64)) + 0.02 * np.outer(labels, random.normal(size=64))
+    assert mlp_probe(jax.random.key(0), features, labels).accuracy > 0.97
