@@ -26,6 +26,11 @@ def blocks(page, language):
 def workspace(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
+    sys.modules.pop(
+        "bandit", None
+    )  # other tests load it from the repository, and these from a copy
+    yield
+    sys.modules.pop("bandit", None)
 
 
 def test_a_users_experiment_is_swept_resumed_and_plotted():

@@ -43,7 +43,9 @@ def respelled(argument: str) -> str:
 def main_parser() -> Parser:
     parser = Parser(prog="jaxtv", description="Curiosity research in JAX.")
     parser.add_argument("--version", action="version", version=f"jaxtv {jaxtv.__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="{list,run,report}")
+    commands = parser.add_subparsers(
+        dest="command", required=True, metavar="{list,run,report,merge,repair}"
+    )
     commands.add_parser("list", help="the experiments, and what each asks")
     commands.add_parser("run", help="sweep an experiment or a sweep file", add_help=False)
     report = commands.add_parser("report", help="tables and figures again, from stored results")
@@ -51,6 +53,20 @@ def main_parser() -> Parser:
     report.add_argument(
         "--experiment", metavar="MODULE:ATTRIBUTE", help="your own experiment, for its figures"
     )
+    report.add_argument("--out", metavar="DIR", help="where to write (default: beside the results)")
+    merge = commands.add_parser("merge", help="join folders whose rows came from the same code")
+    merge.add_argument("folders", metavar="DIR", nargs="+")
+    merge.add_argument("--out", metavar="DIR", required=True, help="a new folder, or one to add to")
+    merge.add_argument(
+        "--experiment",
+        metavar="MODULE:ATTRIBUTE",
+        help="your own experiment, to compare folders that ran different programs",
+    )
+    merge.add_argument(
+        "--allow-mixed-code", action="store_true", help="take rows of other code too"
+    )
+    repair = commands.add_parser("repair", help="save every sound row of a damaged folder")
+    repair.add_argument("folder", metavar="DIR")
     return parser
 
 

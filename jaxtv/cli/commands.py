@@ -1,7 +1,8 @@
-"""`main`, which turns errors into one line and a status, and the two short commands."""
+"""`main`, which turns errors into one line and a status, and the short commands."""
 
 import atexit
 import gc
+import io
 import os
 import sys
 import warnings
@@ -21,6 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Collecting garbage would take a second of importing and tracing, and another of the exit.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # as on standard error, where γ has no code
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = [respelled(argument) for argument in (sys.argv[1:] if argv is None else argv)]
     try:
         with warnings.catch_warnings():
@@ -52,24 +55,38 @@ def _dispatch(arguments: list[str]) -> None:
         width = max(map(len, experiments.BUILT_IN))
         for name in experiments.BUILT_IN:
             print(f"{name:{width}}  {experiments.find(name).question}")
+    elif parsed.command == "report":
+        experiment = _experiment_of(parsed.folder, parsed.experiment)
+        print(jaxtv.report(parsed.folder, experiment, out=parsed.out))
+        print(f"\nwrote {Path(parsed.out or parsed.folder) / 'report.html'}", file=sys.stderr)
+    elif parsed.command == "merge":
+        table = jaxtv.merge(
+            parsed.folders,
+            parsed.out,
+            experiment=_experiment_of(parsed.folders[0], parsed.experiment),
+            allow_mixed_code=parsed.allow_mixed_code,
+        )
+        print(f"{parsed.out} holds {len(table):,} runs; `jaxtv report {parsed.out}` sums them up")
     else:
-        _report(parsed.folder, parsed.experiment)
+        print(_with_flags(jaxtv.repair(parsed.folder)))
 
 
-def _report(folder: str, reference: str | None) -> None:
+def _experiment_of(folder: str, reference: str | None) -> "jaxtv.Experiment | None":
     from jaxtv.sweeps.folder import Folder
 
     # Only built-in names are followed: opening a colleague's results must not import their code.
     stored = Folder(folder).read_manifest().experiment
     if reference is None and stored["has_figures"] and stored["name"] in experiments.BUILT_IN:
         reference = stored["name"]
-    print(jaxtv.report(folder, experiments.find(reference) if reference else None))
-    print(f"\nwrote {Path(folder) / 'report.html'}", file=sys.stderr)
+    return experiments.find(reference) if reference else None
+
+
+def _with_flags(message: str) -> str:
+    return message.replace("allow_mixed_code", flag("allow_mixed_code"))
 
 
 def _fail(status: int, message: str) -> int:
-    message = message.replace("allow_mixed_code", flag("allow_mixed_code"))
-    print("jaxtv:", *message.splitlines(), file=sys.stderr, flush=True)
+    print("jaxtv:", *_with_flags(message).splitlines(), file=sys.stderr, flush=True)
     return status
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from jaxtv.sweeps.intervals import interval
 from jaxtv.sweeps.outputs import CURVE, CURVE_X
-from jaxtv.sweeps.statistics import groups_of, is_level, paired_rows
+from jaxtv.sweeps.statistics import Nothing, groups_of, is_level, paired_rows
 
 MAX_ROWS = 64
 MISSING = "–"
@@ -30,12 +30,13 @@ class TextTable(NamedTuple):
 
 def value_text(value: Any) -> str:
     if pd.isna(value):
-        return MISSING
+        return "none" if isinstance(value, Nothing) else MISSING
     return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
 def point_text(point: Mapping[str, Any]) -> str:
-    return ", ".join(f"{name}={value_text(v)}" for name, v in point.items() if not pd.isna(v))
+    applying = {n: v for n, v in point.items() if isinstance(v, Nothing) or not pd.isna(v)}
+    return ", ".join(f"{name}={value_text(value)}" for name, value in applying.items())
 
 
 def sound(rows: pd.DataFrame) -> pd.DataFrame:
@@ -61,9 +62,10 @@ def summary_table(
     curve_labels: Mapping[str, str],
 ) -> TextTable:
     # With one run that never reached its threshold a mean is infinite, so the column uses medians.
-    censored = {name for name in metrics if (sound(table)[name] == np.inf).any()}
+    usable = sound(table)
+    censored = {name for name in metrics if (usable[name] == np.inf).any()}
     # A time counts whole steps. Any other metric that is infinite has overflowed.
-    times = {name for name in censored if not (sound(table)[name] % 1 > 0).any()}
+    times = {name for name in censored if not (usable[name] % 1 > 0).any()}
     proportions = {name for name in metrics if pd.api.types.infer_dtype(table[name]) == "boolean"}
     statistics = dict.fromkeys(censored, "median") | dict.fromkeys(proportions, "proportion")
     counts = ["runs", "diverged"] if table["diverged"].any() else ["runs"]
@@ -75,10 +77,10 @@ def summary_table(
             f"{len(group):,}",
             f"{group['diverged'].sum():,}",
         ]
-        never = _never_text(group, curve_labels)
+        never, usable = _never_text(group, curve_labels), sound(group)
         cells = [
             _cell(
-                sound(group)[name],
+                usable[name],
                 statistics.get(name, "mean"),
                 never if name in times else "infinite",
             )
@@ -103,7 +105,8 @@ def difference_table(
     pairs = paired_rows(table, option, value, baseline, comparable, by)
     if pairs.empty:
         return None
-    title = f"{value} − {baseline}, paired by seed"
+    names = ("none" if level is None else level for level in (value, baseline))
+    title = "{} − {}, paired by seed".format(*names)
     by = [axis for axis in by if pairs[axis].notna().any()]
     return summary_table(title, pairs, by, [m for m in comparable if pairs[m].notna().any()], {})
 

@@ -1,6 +1,7 @@
 """Everything that is derived from a folder of results."""
 
 import base64
+import errno
 import importlib.resources
 import io
 import itertools
@@ -18,28 +19,36 @@ import pandas as pd
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from jaxtv.errors import InputError
+from jaxtv.errors import InputError, OptionError
 from jaxtv.reports.drawing import STYLE, Plot
 from jaxtv.reports.exports import export
 from jaxtv.reports.figures import curve_figures, metric_figures
 from jaxtv.reports.tables import TextTable, difference_table, summary_table, value_text
 from jaxtv.reports.terminal import as_text
 from jaxtv.sweeps import Experiment, load
+from jaxtv.sweeps.configs import Schema
 from jaxtv.sweeps.files import write_atomically
 from jaxtv.sweeps.folder import Folder
 from jaxtv.sweeps.manifest import Manifest
 from jaxtv.sweeps.statistics import axes_of, metrics_of
 
 _DEFAULT_HEADLINE_COUNT = 8
+_UNWRITABLE = errno.EACCES, errno.EPERM, errno.EROFS, errno.EEXIST, errno.ENOTDIR
 _PNG_DPI, _PAGE_DPI = 160, 100
 
 
-def report(folder: str | os.PathLike[str], experiment: Experiment | None = None) -> str:
+def report(
+    folder: str | os.PathLike[str],
+    experiment: Experiment | None = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+) -> str:
     """Writes runs.parquet, runs.csv, report.html and the figures, and returns the summary as text.
 
     Args:
         folder: Where a sweep wrote, or is writing.
         experiment: The one that ran there, for its own figures. The rest needs no code.
+        out: Where the files go, if not into `folder`, which is then only read.
     """
     source = Folder(folder)
     manifest = source.read_manifest()
@@ -52,9 +61,19 @@ def report(folder: str | os.PathLike[str], experiment: Experiment | None = None)
             "pass the experiment (--experiment MODULE:ATTRIBUTE) for its own figures", stacklevel=2
         )
     table = load(source.path)
+    if experiment and "may_be_none" not in manifest.experiment:  # the first release did not say
+        table.attrs["none_options"] = Schema(experiment.config).may_be_none
     if table.empty:
         raise InputError(f"{source.path} is partial: no run has finished yet")
-    export(table, source.path)
+    target = source.path if out is None else _other_folder(out, source)
+    try:
+        target.mkdir(parents=True, exist_ok=True)
+        export(table, target)
+    except OSError as error:
+        if error.errno not in _UNWRITABLE:
+            raise
+        problem = f"{target} cannot be written ({error.strerror})"
+        raise InputError(f"{problem}: choose another folder for the report with --out") from None
 
     axes = axes_of(table)
     metrics = [name for name in metrics_of(table) if table[name].notna().any()]
@@ -80,7 +99,7 @@ def report(folder: str | os.PathLike[str], experiment: Experiment | None = None)
             draw(table, source.path) if draw else curve_figures(table, axes, manifest.curve_labels)
         )
         plots = itertools.chain(own, metric_figures(table, axes, headline))
-        pictures = list(_save(plots, source.path))
+        pictures = list(_save(plots, target))
     template = importlib.resources.files("jaxtv.reports").joinpath("page.html").read_text("utf-8")
     page = jinja2.Template(template, autoescape=True).render(
         name=manifest.experiment["name"],
@@ -92,8 +111,15 @@ def report(folder: str | os.PathLike[str], experiment: Experiment | None = None)
         details=details if others else [],
         sections={"Settings": _fixed_settings(table, axes), "Provenance": _provenance(manifest)},
     )
-    write_atomically(source.path / "report.html", page.encode())
+    write_atomically(target / "report.html", page.encode())
     return _summary_text(tables, warnings)
+
+
+def _other_folder(out: str | os.PathLike[str], source: Folder) -> Path:
+    target = Folder(out)
+    if os.path.exists(target.manifest_path) and not target.path.samefile(source.path):  # noqa: PTH110 (never raises)
+        raise OptionError("out", str(target.path), "holds other results: choose another folder")
+    return target.path
 
 
 def _summary_text(tables: list[TextTable], warnings: list[str]) -> str:
@@ -146,19 +172,22 @@ def _fix_layout(figure: Figure) -> None:
 
 def _fixed_settings(table: pd.DataFrame, axes: list[str]) -> dict[str, str]:
     fixed = [name for name in table.attrs["options"] if name not in axes]
-    return {n: value_text(table[n].dropna().iloc[0]) for n in fixed if table[n].notna().any()}
+    given = {n: value_text(table[n].dropna().iloc[0]) for n in fixed if table[n].notna().any()}
+    nones = table.attrs.get("none_options", ())
+    return {name: given.get(name, "none") for name in fixed if name in given or name in nones}
 
 
 def _provenance(manifest: Manifest) -> dict[str, str]:
     launches, code = manifest.launches, manifest.code[-1]
+    versions = [launch["versions"] for launch in launches]
     seconds = {
         what: sum(launch[f"{what}_seconds"] for launch in launches) for what in ("chunk", "compile")
     }
     return {
         "revision": code["revision"],
         **{
-            package: ", ".join(dict.fromkeys(launch["versions"][package] for launch in launches))
-            for package in code["versions"]
+            package: ", ".join(dict.fromkeys(each[package] for each in versions if package in each))
+            for package in dict.fromkeys(name for each in versions for name in each)
         },
         **code["settings"],
         "devices": ", ".join(sorted({name for launch in launches for name in launch["devices"]})),

@@ -9,7 +9,9 @@ if TYPE_CHECKING:
     from jaxtv.sweeps.engine import sweep
     from jaxtv.sweeps.experiment import Experiment
     from jaxtv.sweeps.folder import load
+    from jaxtv.sweeps.merging import merge
     from jaxtv.sweeps.outputs import Curve
+    from jaxtv.sweeps.repairing import repair
     from jaxtv.sweeps.statistics import paired_difference, summarize
 
 __all__ = [
@@ -17,7 +19,9 @@ __all__ = [
     "Experiment",
     "load",
     "load_artifacts",
+    "merge",
     "paired_difference",
+    "repair",
     "summarize",
     "sweep",
 ]
@@ -29,7 +33,9 @@ __getattr__ = lazy_attributes(
         "Experiment": "experiment",
         "load": "folder",
         "load_artifacts": "artifacts",
+        "merge": "merging",
         "paired_difference": "statistics",
+        "repair": "repairing",
         "summarize": "statistics",
         "sweep": "engine",
     },

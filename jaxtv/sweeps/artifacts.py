@@ -1,12 +1,9 @@
 """The arrays that a run keeps beside its row, as one .npz file per run."""
 
-import hashlib
 import io
-import json
 import os
 import zipfile
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -15,15 +12,10 @@ import numpy as np
 import pandas as pd
 
 from jaxtv.errors import InputError
-from jaxtv.sweeps.configs import stored_form
+from jaxtv.sweeps.artifact_files import artifact_path, find_file
 from jaxtv.sweeps.files import write_atomically
 from jaxtv.sweeps.folder import Folder
-from jaxtv.sweeps.manifest import Manifest
 from jaxtv.types import PyTree
-
-
-def _stem(identity: str) -> str:
-    return hashlib.sha256(identity.encode()).hexdigest()[:16]
 
 
 def _entry_name(path: tuple[Any, ...]) -> str:
@@ -45,19 +37,7 @@ def write_artifacts(folder: Folder, identity: str, seed: int, artifacts: PyTree)
     buffer = io.BytesIO()
     np.savez(buffer, **arrays)
     folder.artifacts.mkdir(exist_ok=True)
-    write_atomically(folder.artifacts / f"{_stem(identity)}-{seed}.npz", buffer.getbuffer())
-
-
-def stored_artifacts(folder: Folder, manifest: Manifest) -> dict[tuple[str, int], Path]:
-    """The file of each point and seed that has one."""
-    points = {point: point for point in manifest.points()} | manifest.upgrades
-    by_stem = {_stem(stored): now for stored, now in points.items()}
-    named = ((*path.stem.partition("-")[::2], path) for path in folder.artifacts.glob("*.npz"))
-    return {
-        (by_stem[stem], int(seed)): path
-        for stem, seed, path in named
-        if stem in by_stem and seed.isdecimal()
-    }
+    write_atomically(artifact_path(folder, identity, seed), buffer.getbuffer())
 
 
 def load_artifacts(
@@ -72,33 +52,16 @@ def load_artifacts(
         like: A pytree of the same structure, to get other containers back.
     """
     source = Folder(folder)
-    manifest = source.read_manifest()
-    wanted = {name: row[name] for name in manifest.options if name in row}
-    points = [point for point in manifest.points() if _matches(json.loads(point), wanted)]
-    if len(points) != 1:
-        raise InputError(f"{len(points)} points in {source.path} match {wanted}: one must")
-    files = {s: f for (p, s), f in stored_artifacts(source, manifest).items() if p == points[0]}
-    seed = int(row["seed"]) if "seed" in row else min(files, default=0)
-    if seed not in files:
-        raise InputError(f"seed {seed} has no artifacts: run the sweep again with artifacts all")
+    path = find_file(source, row)
     try:
-        with np.load(files[seed], allow_pickle=False) as stored:
+        with np.load(path, allow_pickle=False) as stored:
             arrays = dict(stored)
     except (zipfile.BadZipFile, ValueError, EOFError) as error:
         fix = "delete it and run the sweep again with artifacts all"
-        raise InputError(f"{files[seed]} is damaged ({error}): {fix}") from None
+        raise InputError(f"{path} is damaged ({error}): {fix}") from None
     if like is not None:
         return jax.tree.map_with_path(lambda path, _: arrays[_entry_name(path)], like)
     return _nest({tuple(name.split("/")[1:]): array for name, array in arrays.items()})
-
-
-def _matches(point: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
-    def same(name: str, stored: Any, given: Any) -> bool:
-        if not isinstance(given, list | tuple) and pd.isna(given):
-            return stored is None
-        return stored_form(name, given) in (stored, json.dumps(stored))
-
-    return all(same(name, point.get(name), given) for name, given in wanted.items())
 
 
 def _nest(arrays: dict[tuple[str, ...], np.ndarray]) -> PyTree:

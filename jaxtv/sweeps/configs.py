@@ -55,15 +55,26 @@ class Schema:
         self.config, self._prefix = config, prefix
         self._own = options_of(config)
         self._groups: dict[str, Schema] = {}
-        self.options: dict[str, Option] = {}
+        self.options: dict[str, Option] = {}  # here `applies` only tells that one may not
+        self.has_conditional_group = False
         for name, declared in self._own.items():
             if not isinstance(name, str) or "." in name:
                 raise InputError(f"config field {name!r}: must be text without dots; nest instead")
             if is_group(value := _items(config)[name]):
                 self._groups[name] = Schema(value, f"{prefix}{name}.")
-                self.options |= self._groups[name].options
+                self.options |= {
+                    inner: dataclasses.replace(option, applies=option.applies or declared.applies)
+                    for inner, option in self._groups[name].options.items()
+                }
+                inside = self._groups[name].has_conditional_group
+                self.has_conditional_group |= bool(declared.applies) or inside
             else:
                 self.options[prefix + name] = declared
+
+    @property
+    def may_be_none(self) -> list[str]:
+        """The options that are missing from a row only where they are set to `None`."""
+        return [name for name, declared in self.options.items() if not declared.applies]
 
     def find(self, name: str) -> str:
         """The option that `name` means, in any letter case and with dashes or underscores."""
@@ -99,7 +110,10 @@ class Schema:
             for field in dataclasses.fields(config)
             if field.init and (applies := self._own[field.name].applies) and not applies(config)
         }
-        unused |= {self._prefix + name for name in defaults}
+        for name in defaults:
+            unused.update(
+                self._groups[name].options if name in self._groups else [self._prefix + name]
+            )
         return dataclasses.replace(config, **defaults) if defaults else config, unused
 
 

@@ -105,8 +105,8 @@ def carry_out(
             if not dry_run:
                 stack.enter_context(folder.locked())
         launch = Launch(request, folder)
-        launch.compare_code(allow_mixed_code)
-        missing = launch.find_missing(repair=not dry_run)
+        launch.read_folder(allow_mixed_code, may_write=not dry_run)
+        missing = launch.find_missing()
         if dry_run:
             return launch.plan(missing)
 

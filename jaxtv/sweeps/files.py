@@ -7,13 +7,14 @@ from pathlib import Path
 UNFINISHED = ".unfinished"
 
 
-def write_atomically(path: Path, contents: bytes | memoryview) -> None:
+def write_atomically(path: Path, contents: bytes | memoryview, wait_for_disk: bool = True) -> None:
     draft = path.with_name(f".{uuid.uuid4().hex}{UNFINISHED}")
     try:
         with draft.open("wb") as file:
             file.write(contents)
-            file.flush()
-            os.fsync(file.fileno())
+            if wait_for_disk:
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -1,11 +1,16 @@
 """A folder of results: its lock, its manifest and its chunk files."""
 
 import contextlib
+import functools
+import gzip
 import hashlib
+import itertools
 import os
 import warnings
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import filelock
 import numpy as np
@@ -15,10 +20,18 @@ import pyarrow.parquet as pq
 
 from jaxtv.errors import InputError, OptionError
 from jaxtv.sweeps.files import UNFINISHED, write_atomically
-from jaxtv.sweeps.manifest import Manifest
+from jaxtv.sweeps.manifest import DamagedManifest, Manifest
+from jaxtv.sweeps.origins import Origin, disagree
 from jaxtv.sweeps.rows import Rows
 
 _RESULT_SUFFIXES = {".csv", ".html", ".json", ".npz", ".parquet", ".pdf", ".png"}
+_MERGE = "; `jaxtv merge` is the way to join folders"
+
+
+class Chunk(NamedTuple):
+    table: pa.Table
+    code_version: int
+    origin: Origin | None
 
 
 class Folder:
@@ -26,7 +39,8 @@ class Folder:
         self.path = Path(path).expanduser()
         self.chunks = self.path / "chunks"
         self.artifacts = self.path / "artifacts"
-        self._manifest = self.path / "manifest.json"
+        self.manifest_path = self.path / "manifest.json"
+        self._copy = self.path / ".manifest.json.gz"
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -50,43 +64,102 @@ class Folder:
             lock.release()
 
     def refuse_foreign_results(self) -> None:
-        if os.path.isdir(self.path) and not self._manifest.exists():  # noqa: PTH112 (never raises)
+        if os.path.isdir(self.path) and not self.manifest_path.exists():  # noqa: PTH112 (never raises)
             for entry in self.path.iterdir():
                 if entry.suffix in _RESULT_SUFFIXES or entry in (self.chunks, self.artifacts):
                     problem = f"holds {entry.name} but no manifest.json: choose an empty folder"
-                    raise OptionError("out", str(self.path), problem)
+                    raise OptionError("out", str(self.path), problem + self._repair_hint())
 
     def read_manifest(self, required: bool = True) -> Manifest:
-        if self._manifest.is_file():
-            return Manifest.read(self._manifest)
+        if self.manifest_path.is_file():
+            return Manifest.decode(self.manifest_path.read_bytes(), self.manifest_path)
         if required:
-            raise InputError(f"{self.path} holds no jaxtv results: it has no manifest.json")
+            problem = f"{self.path} holds no jaxtv results: it has no manifest.json"
+            raise InputError(problem + self._repair_hint())
         return Manifest()
 
-    def write_manifest(self, manifest: Manifest) -> None:
-        write_atomically(self._manifest, manifest.encode())
+    def read_manifest_copy(self) -> Manifest | None:
+        """None unless its checksum holds."""
+        try:
+            return Manifest.decode(gzip.decompress(self._copy.read_bytes()), self._copy)
+        except (OSError, EOFError, zlib.error, DamagedManifest):
+            return None
 
-    def write_chunk(self, chunk: pa.Table) -> None:
+    def write_manifest(self, manifest: Manifest) -> None:
+        contents = manifest.encode()
+        copy = gzip.compress(contents, compresslevel=1, mtime=0)
+        write_atomically(self._copy, copy, wait_for_disk=False)  # its checksum shows a power cut
+        write_atomically(self.manifest_path, contents)
+
+    def write_chunk(self, chunk: pa.Table, origin: Origin | None = None) -> None:
         buffer = pa.BufferOutputStream()
-        pq.write_table(chunk, buffer, write_statistics=False)
+        with pq.ParquetWriter(buffer, chunk.schema, write_statistics=False) as writer:
+            writer.write_table(chunk)
+            writer.add_key_value_metadata(origin.metadata() if origin else {})
         contents = memoryview(buffer.getvalue())
         self.chunks.mkdir(exist_ok=True)
         write_atomically(self.chunks / _name_for(contents), contents)
 
-    def read_chunks(self, manifest: Manifest, set_aside: bool = False) -> Rows:
-        """Every sound chunk. A damaged one is reported, and renamed if `set_aside`."""
-        rows = Rows()
-        rows.number(manifest.points())
+    def sound_chunks(self, set_aside_damaged: bool = False) -> Iterator[Chunk]:
+        """A damaged one is reported."""
         for path in sorted(self.chunks.glob("[!.]*.parquet")):
             contents = path.read_bytes()
             if path.name == _name_for(contents):
-                chunk = pq.ParquetFile(pa.BufferReader(contents)).read(use_threads=False)
-                rows.add(chunk, manifest.upgrades)
+                file = pq.ParquetFile(pa.BufferReader(contents))
+                table = file.read(use_threads=False).replace_schema_metadata()
+                yield Chunk(table, table["code_version"][0].as_py(), Origin.read(file))
                 continue
             warnings.warn(f"{path} is damaged: its runs count as not done", stacklevel=2)
-            if set_aside:
-                path.replace(path.with_suffix(".damaged"))
+            if set_aside_damaged:
+                set_aside(path)
+
+    def own_chunks(self, manifest: Manifest) -> Iterator[Chunk]:
+        """The sound ones, but for those that other code wrote."""
+        is_own = _own_test(manifest)
+        return (chunk for chunk in self.sound_chunks() if is_own(chunk.origin, chunk.code_version))
+
+    def read_chunks(self, manifest: Manifest, set_aside_damaged: bool = False) -> Rows:
+        """The rows of its own chunks. Warnings tell of any others, and of any in doubt."""
+        rows, unsigned, is_own = Rows(), [], _own_test(manifest)
+        asked_points = len(rows.number(manifest.points()))
+        for table, version, origin in self.sound_chunks(set_aside_damaged):
+            if not is_own(origin, version):
+                rows.left_out += len(table)
+                continue
+            ids = rows.add(table, manifest.upgrades)
+            rows.origins.setdefault(version, set()).add(origin)
+            unsigned += [] if origin else [ids]
+        lost = [found for n, found in rows.origins.items() if not manifest.code[n - 1]["programs"]]
+        unasked = len(rows.identities) > asked_points or (
+            unsigned and not np.isin(np.concatenate(unsigned), manifest.requested(rows)).all()
+        )
+        unknown = f"{rows.left_out:,} runs from code that its manifest does not know"
+        for is_found, problem in (
+            (rows.left_out, f"{unknown}: they are left out"),
+            (unasked, "runs that it was never asked for, whose code cannot be checked"),
+            (any(map(disagree, lost)), "runs from different code, which its table mixes"),
+        ):
+            if is_found:
+                warnings.warn(f"{self.chunks} holds {problem}{_MERGE}", stacklevel=2)
         return rows
+
+    def _repair_hint(self) -> str:
+        return "; `jaxtv repair` can save its chunks" * self.chunks.is_dir()
+
+
+def _own_test(manifest: Manifest) -> Callable[[Origin | None, int], bool]:
+    @functools.cache
+    def is_own(origin: Origin | None, version: int) -> bool:
+        return version <= len(manifest.code) and (
+            not origin or origin.is_known_to(manifest, version)
+        )
+
+    return is_own
+
+
+def set_aside(path: Path) -> None:
+    names = (path.with_suffix(f"{f'.{n}' * bool(n)}.damaged") for n in itertools.count())
+    path.rename(next(name for name in names if not name.exists()))
 
 
 def _name_for(contents: bytes | memoryview) -> str:
@@ -102,7 +175,7 @@ def load(folder: str | os.PathLike[str]) -> pd.DataFrame:
     source = Folder(folder)
     manifest = source.read_manifest()
     rows = source.read_chunks(manifest)
-    table = rows.frame(manifest.options, manifest.metrics)
+    table = rows.frame(manifest.options, manifest.metrics, may_be_none=manifest.may_be_none)
     missing = int(np.isin(manifest.requested(rows), rows.ids(), invert=True).sum())
     table.attrs["missing_runs"] = missing
     if missing:

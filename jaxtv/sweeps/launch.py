@@ -3,7 +3,6 @@
 import contextlib
 import datetime
 import itertools
-import json
 import sys
 import time
 import warnings
@@ -16,14 +15,17 @@ import pandas as pd
 
 from jaxtv.errors import OptionError
 from jaxtv.sweeps import provenance
-from jaxtv.sweeps.artifacts import stored_artifacts, write_artifacts
-from jaxtv.sweeps.configs import leaves, stored_form
+from jaxtv.sweeps.artifact_files import stored_artifacts
+from jaxtv.sweeps.artifacts import write_artifacts
+from jaxtv.sweeps.configs import stored_form
 from jaxtv.sweeps.dispatch import Job, dispatch
 from jaxtv.sweeps.experiment import Experiment
-from jaxtv.sweeps.folder import Folder
+from jaxtv.sweeps.folder import Folder, set_aside
 from jaxtv.sweeps.grids import Point, Resolver
 from jaxtv.sweeps.hardware import Hardware, local_hardware
 from jaxtv.sweeps.manifest import Manifest
+from jaxtv.sweeps.origins import Origin
+from jaxtv.sweeps.plans import describe_programs
 from jaxtv.sweeps.programs import Program, Recipe, trace
 from jaxtv.sweeps.progress import show_progress
 from jaxtv.sweeps.requests import Request
@@ -33,7 +35,7 @@ from jaxtv.sweeps.workers import Finished
 
 
 class Launch:
-    """Used in order: `compare_code`, `find_missing`, `add_job` for each program, then `run`."""
+    """Used in order: `read_folder`, `find_missing`, `add_job` for each program, then `run`."""
 
     def __init__(self, request: Request, folder: Folder | None) -> None:
         self._request, self._folder = request, folder
@@ -43,32 +45,58 @@ class Launch:
         self._manifest = folder.read_manifest(required=False) if folder else Manifest()
         self._programs: dict[str, Program] = {}
         self._jobs: list[tuple[Job, dict[str, Any]]] = []  # with its entry in the manifest
-        self._code = self._manifest.code[-1] if self._manifest.code else None
+        self._code: dict[str, Any] | None = None
+        self._entries: dict[str, list[dict[str, Any]]] = {}  # the manifest's, by static values
         self._rows = Rows()
         self._numbers = np.empty(0, np.int64)  # of the points, in `_rows`
         self._compare = _read_comparison(self._experiment, self._resolver)
         self._start = time.perf_counter()
 
-    def compare_code(self, allow_mixed_code: bool) -> None:
-        if self._folder is None or self._code is None:
+    def read_folder(self, allow_mixed_code: bool, may_write: bool) -> None:
+        """Reads the stored rows, and checks that they came from this code."""
+        if self._folder is None:
             return
-        cause = provenance.reconcile(
-            self._manifest, self._experiment, self._resolver, self._points, self._program_of
-        )
+        self._rows = self._folder.read_chunks(self._manifest, may_write)
+        upgrades = dict(self._manifest.upgrades)
+        cause = self._reconcile()
+        forgets = bool(cause) and provenance.forget_unused_code(self._manifest, self._rows)
+        if forgets:
+            cause = self._reconcile()
+        if self._manifest.upgrades != upgrades:
+            with warnings.catch_warnings(action="ignore"):  # given at the first reading
+                self._rows = self._folder.read_chunks(self._manifest)
         if cause and not allow_mixed_code:
             problem = f"holds rows from {cause}; choose another folder, or allow_mixed_code"
             raise OptionError("out", str(self._folder.path), problem)
-        if cause:
-            self._code = None
+        if may_write and (forgets or self._rows.left_out):
+            self._set_aside_artifacts_without_rows(self._folder)
+        self._code = None if cause or not self._manifest.code else self._manifest.code[-1]
         launches = self._manifest.launches
         if self._request.deterministic and not all(each.get("deterministic") for each in launches):
             problem = "holds runs that were not deterministic, and they are not run again"
             warnings.warn(f"{self._folder.path} {problem}", stacklevel=2)
 
-    def find_missing(self, repair: bool) -> list[tuple[list[int], np.ndarray]]:
+    def _set_aside_artifacts_without_rows(self, folder: Folder) -> None:
+        """Other code made them, and they would pass for those of the rows to come."""
+        files = stored_artifacts(folder, self._manifest)
+        seeds = np.array([seed for _, seed in files], np.int64)
+        has_row = np.isin(run_ids(self._rows.number(p for p, _ in files), seeds), self._rows.ids())
+        kept = set(itertools.compress(files.values(), has_row))
+        for path in set(folder.artifacts.glob("*.npz")) - kept:
+            set_aside(path)
+
+    def _reconcile(self) -> str | None:
+        self._entries = {}
+        if not self._manifest.code:
+            return None
+        done = self._rows.points_of(len(self._manifest.code))
+        cause, self._entries = provenance.reconcile(
+            self._manifest, self._experiment, self._resolver, self._points, self._program_of, done
+        )
+        return cause
+
+    def find_missing(self) -> list[tuple[list[int], np.ndarray]]:
         """For each program, the places of its points and the ids of its runs still to do."""
-        if self._folder:
-            self._rows = self._folder.read_chunks(self._manifest, set_aside=repair)
         self._numbers = self._rows.number(point.identity for point in self._points)
         done = complete = self._rows.ids()
         if self._folder and self._request.artifacts == "all":
@@ -92,16 +120,11 @@ class Launch:
 
     def plan(self, missing: list[tuple[list[int], np.ndarray]]) -> pd.DataFrame:
         """One row per program, with what sets it apart. Traces those with runs to do."""
-        statics = []
         for places, runs in missing:
-            point = self._points[places[0]]
             if len(runs):
-                self._program_of(point)
-            stored = json.loads(point.identity)
-            statics.append({n: v for n, v in leaves(point.config) if n not in point.traced})
-            statics[-1] = {n: str(stored.get(n, v)) for n, v in statics[-1].items()}
-        described = pd.DataFrame(statics, index=range(len(statics)))
-        return described.loc[:, described.nunique(dropna=False) > 1].assign(
+                self._program_of(self._points[places[0]])
+        groups = [[self._points[place] for place in places] for places, _ in missing]
+        return describe_programs(groups, self._resolver.schema).assign(
             points=[len(places) for places, _ in missing],
             runs=[len(places) * len(self._seeds) for places, _ in missing],
             runs_to_do=[len(runs) for _, runs in missing],
@@ -128,13 +151,15 @@ class Launch:
         sizing = executor.submit(Parcel.size, parcel, len(runs), machines, chunk).result()
 
         self._code = self._code or provenance.describe_code(self._experiment)
-        known = (e for e in self._code["programs"] if e["fingerprint"] == fingerprint)
+        entries = self._entries.get(points[0].static, ())
+        known = (entry for entry in entries if entry["fingerprint"] == fingerprint)
         entry: dict[str, Any] = next(known, {})
         if entry.get("device") == sizing.device and not chunk:
             if not entry["cramped"] or entry["chunk"] >= sizing.chunk:
                 sizing = sizing._replace(chunk=entry["chunk"], cramped=entry["cramped"])
         elif not entry:
             entry = {"point": points[0].identity, "fingerprint": fingerprint, "platform": platform}
+            entry["calls_out"] = provenance.calls_out(program.traced.jaxpr.jaxpr)
             self._code["programs"].append(entry)
         entry |= sizing.stored()
         self._code["derived"] |= {
@@ -164,6 +189,7 @@ class Launch:
         jobs = [job for job, _ in self._jobs]
         following = {id(job): after for job, after in itertools.pairwise(jobs) if compile_ahead}
         record = self._record_request()
+        origins = {id(job): Origin.of(self._code or {}, entry) for job, entry in self._jobs}
         self._programs.clear()
 
         def keep(job: Job, ids: np.ndarray, finished: Finished) -> None:
@@ -176,7 +202,7 @@ class Launch:
                 for place, arrays in finished.artifacts.items():  # first: a row promises them
                     identity = self._rows.identities[point_of(ids[place])]
                     write_artifacts(self._folder, identity, int(seed_of(ids[place])), arrays)
-                self._folder.write_chunk(chunk)
+                self._folder.write_chunk(chunk, origins[id(job)])
             self._rows.add(chunk, {})
             record["runs"] += len(ids)
             record["chunk_seconds"] += finished.seconds
@@ -194,7 +220,8 @@ class Launch:
 
     def table(self) -> pd.DataFrame:
         wanted = run_ids(self._numbers[:, None], self._seeds[None, :]).ravel()
-        return self._rows.frame(self._manifest.options, self._manifest.metrics, wanted)
+        manifest = self._manifest
+        return self._rows.frame(manifest.options, manifest.metrics, wanted, manifest.may_be_none)
 
     def _program_of(self, point: Point) -> Program:
         if point.static not in self._programs:
@@ -219,6 +246,7 @@ class Launch:
             "headline": list(experiment.headline),
             "compare": self._compare,
             "has_figures": experiment.figures is not None,
+            "may_be_none": self._resolver.schema.may_be_none,
         }
         manifest.options = list(dict.fromkeys([*manifest.options, *self._resolver.schema.options]))
         manifest.add_request([point.identity for point in self._points], self._seeds)

@@ -11,6 +11,16 @@ from jaxtv.errors import InputError
 from jaxtv.sweeps.rows import Rows, run_ids
 
 FORMAT_VERSION = 1
+_KEYS = {
+    "experiment": {"name", "question", "headline", "compare", "has_figures"},
+    "code": {"experiment", "revision", "settings", "versions", "programs", "derived"},
+    "requests": {"points", "seeds"},
+    "launches": {"versions", "devices", "compile_seconds", "chunk_seconds"},
+}
+
+
+class DamagedManifest(InputError):
+    pass
 
 
 @dataclass
@@ -26,17 +36,32 @@ class Manifest:
     launches: list[dict[str, Any]] = field(default_factory=list)
 
     @classmethod
-    def read(cls, path: Path) -> "Manifest":
+    def decode(cls, contents: bytes, path: Path) -> "Manifest":
         try:
-            stored = json.loads(path.read_bytes())
+            stored = json.loads(contents)
             if stored["format_version"] <= FORMAT_VERSION:
-                return cls(**{name: stored[name] for name in vars(cls())})
+                manifest = cls(**{name: stored[name] for name in vars(cls())})
+                if broken := [name for name in _KEYS if not manifest.has_whole(name)]:
+                    raise KeyError(broken[0])
+                return manifest
         except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{path} is damaged or is not jaxtv's: {error!r}") from None
+            problem = f"{path} is damaged or is not jaxtv's ({type(error).__name__}: {error})"
+            raise DamagedManifest(f"{problem}: try `jaxtv repair {path.parent}`") from None
         raise InputError(
             f"{path} has format {stored['format_version']}, and this jaxtv reads up to "
             f"{FORMAT_VERSION}: upgrade jaxtv"
         )
+
+    @property
+    def may_be_none(self) -> list[str]:
+        """The options that always apply, so that a missing value is `None`."""
+        return self.experiment.get("may_be_none", [])
+
+    def has_whole(self, name: str) -> bool:
+        """Whether the records under this name have the keys that are read."""
+        value = getattr(self, name)
+        records = value if isinstance(value, list) else [value]
+        return name not in _KEYS or all(_KEYS[name] <= set(record) for record in records)
 
     def encode(self) -> bytes:
         return json.dumps(vars(self), indent=1).encode()

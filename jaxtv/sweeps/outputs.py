@@ -12,6 +12,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxtv.arrays import as_array
 from jaxtv.errors import InputError
 from jaxtv.pytrees import register_dataclass
 from jaxtv.types import PyTree
@@ -45,7 +46,7 @@ def to_columns(
     if not isinstance(result, Mapping):
         raise InputError(f"run must return a dict, such as {{'loss': loss}}, not {type(result)}")
     metrics = dict(result)
-    artifacts = jax.tree.map(key_as_data, metrics.pop("artifacts", None))
+    artifacts = jax.tree.map(_artifact, metrics.pop("artifacts", None))
     diverged = metrics.pop("diverged", None)
     columns: OrderedDict[str, Array] = OrderedDict()
     labels = {}
@@ -94,13 +95,21 @@ def _flatten(metrics: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
 
 def _numeric(name: str, value: Any) -> Array:
     try:
-        array = jnp.asarray(value)
-    except (TypeError, ValueError):
+        array = as_array(value, f"run returns {name!r}, which")
+    except InputError:
+        raise
+    except (TypeError, ValueError, OverflowError):
         array = None
     if array is None or not jnp.isdtype(array.dtype, ("bool", "integral", "real floating")):
         raise InputError(f"run returns {name!r}, which is not real numbers: use 'artifacts'")
     is_float = jnp.issubdtype(array.dtype, jnp.floating)
     return array.astype(jnp.promote_types(array.dtype, jnp.float32)) if is_float else array
+
+
+def _artifact(leaf: Any) -> Any:
+    if isinstance(leaf, np.ndarray | np.number | int | float):
+        as_array(leaf, "an artifact")  # refuses what would wrap
+    return key_as_data(leaf)
 
 
 def key_as_data(leaf: Any) -> Any:

@@ -17,6 +17,7 @@ from jaxtv.sweeps.configs import leaves, with_tracers
 from jaxtv.sweeps.experiment import Run
 from jaxtv.sweeps.grids import RESERVED_COLUMNS, Point
 from jaxtv.sweeps.outputs import key_as_data, to_columns
+from jaxtv.sweeps.packing import Packing
 from jaxtv.sweeps.sizing import Cost, estimate
 
 # The settings that decide a run's numbers. JAX keeps them per thread, so workers set them again.
@@ -88,6 +89,7 @@ class Program:
         self._one_run = jax.jit(one_run)
         with recipe.configured():
             self.traced = self._one_run.trace(self._shapes(()))
+        self.packing = Packing(self.traced.out_info[0])
 
     @property
     def has_artifacts(self) -> bool:
@@ -123,21 +125,24 @@ class Program:
         """For `width` runs on each device. One run on one device has no leading axis."""
         if len(devices) > 1:
             return self._lower_across(width, Mesh(devices, "runs"))
-        if width == 1 and devices[0].platform == "cpu":
+        if width == 1 and devices[0].platform == "cpu" and not self.packing.packs:
             return self.lowering("cpu").lowered
-        function = self._one_run if width == 1 else jax.jit(jax.vmap(self._one_run))
+        one_run = self._packed_run if self.packing.packs else self._one_run
+        function = jax.jit(one_run if width == 1 else jax.vmap(one_run))
         shape = () if width == 1 else (width,)
         return function.lower(self._shapes(shape, SingleDeviceSharding(devices[0])))
 
-    def _lower_across(self, width: int, mesh: Mesh) -> jax.stages.Lowered:
-        def one_run(inputs: Inputs) -> Any:  # under a mesh, `_one_run` would be traced again
-            outputs = jax.extend.core.jaxpr_as_fun(self.traced.jaxpr)(*jax.tree.leaves(inputs))
-            return jax.tree.unflatten(jax.tree.structure(self.traced.out_info), outputs)
+    def _packed_run(self, inputs: Inputs) -> Any:
+        """From the jaxpr, since under a mesh `_one_run` would be traced again."""
+        outputs = jax.extend.core.jaxpr_as_fun(self.traced.jaxpr)(*jax.tree.leaves(inputs))
+        columns, artifacts = jax.tree.unflatten(jax.tree.structure(self.traced.out_info), outputs)
+        return self.packing.pack(columns), artifacts
 
+    def _lower_across(self, width: int, mesh: Mesh) -> jax.stages.Lowered:
         def on_one_device(inputs: Inputs) -> Any:
             if width > 1:
-                return jax.vmap(one_run)(inputs)
-            outputs = one_run(jax.tree.map(lambda x: x[0], inputs))
+                return jax.vmap(self._packed_run)(inputs)
+            outputs = self._packed_run(jax.tree.map(lambda x: x[0], inputs))
             return jax.tree.map(lambda x: x[None], outputs)
 
         split = PartitionSpec("runs")

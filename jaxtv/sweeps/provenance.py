@@ -1,10 +1,15 @@
 """Keeping rows from different code apart."""
 
+import contextlib
 import importlib.metadata
 import json
 import platform
-from collections.abc import Callable, Sequence
-from typing import Any
+import sys
+import warnings
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
+
+import jax.extend.core
 
 import jaxtv
 from jaxtv.errors import InputError, OptionError
@@ -13,10 +18,22 @@ from jaxtv.sweeps.experiment import Experiment
 from jaxtv.sweeps.grids import Point, Resolver
 from jaxtv.sweeps.manifest import Manifest
 from jaxtv.sweeps.programs import Program, current_settings
+from jaxtv.sweeps.rows import Rows
+
+_WORLD_PACKAGES = ("gymnax", "gymnasium", "craftax", "xminigrid", "minigrid", "brax", "jumanji")
+CANNOT_TELL = (
+    "run gets values from a callback or a foreign call, so jaxtv cannot tell whether that code "
+    "is the same for all rows: when you edit it, raise the experiment's revision"
+)
+_CALLS_OUT = {"buffer_callback", "ffi_call", "io_callback", "pure_callback"}
 
 
 def package_versions() -> dict[str, str]:
-    found = {name: importlib.metadata.version(name) for name in ("jax", "jaxlib", "flax", "optax")}
+    """Of what computes, and of the packages of worlds that are loaded."""
+    found = {}
+    for name in ("jax", "jaxlib", "flax", "optax", *filter(sys.modules.get, _WORLD_PACKAGES)):
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):  # a bare checkout
+            found[name] = importlib.metadata.version(name)
     return {"jaxtv": jaxtv.__version__, "python": platform.python_version(), **found}
 
 
@@ -32,56 +49,127 @@ def describe_code(experiment: Experiment) -> dict[str, Any]:
     }
 
 
+class Comparison(NamedTuple):
+    cause: str | None  # why the folder's rows came from other code, or None if they did not
+    entries: dict[str, list[dict[str, Any]]] = {}  # then its programs, by their static values  # noqa: RUF012
+
+
 def reconcile(
     manifest: Manifest,
     experiment: Experiment,
     resolver: Resolver,
     points: Sequence[Point],
     program_of: Callable[[Point], Program],
-) -> str | None:
-    """Why the folder's rows came from other code, or None if they did not.
+    done: Collection[str] = (),
+) -> Comparison:
+    """Compares the folder's last code, which gave rows for the identities `done`, with this.
 
     Stored points gain the values that fields added since declare for them.
     """
-    stored, now = manifest.code[-1], describe_code(experiment)
+    stored = manifest.code[-1]
+    if cause := _declared_difference(stored, describe_code(experiment), resolver):
+        return Comparison(cause)
+    try:
+        rebuild = upgrade_points(manifest, experiment, resolver, points)
+        for identity, derived in stored["derived"].items():
+            if changed := differences(derived, rebuild(identity).derived or {}):
+                return Comparison(f"a config that worked out other values ({changed})")
+        # Every stored program is traced again: an edit may touch only those not asked for now.
+        checks = [(rebuild(entry["point"]), [entry]) for entry in stored["programs"]]
+    except InputError as error:
+        return Comparison(f"a setting whose code cannot be compared ({error})")
+
+    entries: dict[str, list[dict[str, Any]]] = {}
+    for point, (entry,) in checks:
+        entries.setdefault(point.static, []).append(entry)
+    # A point that has rows ran one of the stored programs, even if no entry is named after it.
+    done = {manifest.upgrades.get(identity, identity) for identity in done}
+    unnamed = {p.static: p for p in points if p.static not in entries and p.identity in done}
+    checks += [(point, stored["programs"]) for point in unnamed.values()]
+    for point, candidates in checks:
+        if cause := _traced_difference(program_of(point), candidates, stored):
+            return Comparison(cause)
+    if any(calls_out(program_of(point).traced.jaxpr.jaxpr) for point, _ in checks):
+        warnings.warn(CANNOT_TELL, stacklevel=2)
+    return Comparison(None, entries)
+
+
+def upgrade_points(
+    manifest: Manifest, experiment: Experiment, resolver: Resolver, points: Sequence[Point]
+) -> Callable[[str], Point]:
+    """Renames the stored points as this config does, and gives the way from a name to its point."""
+    stored, options = manifest.code[-1], resolver.schema.options
+    if cause := _declared_difference(stored, describe_code(experiment), resolver):
+        raise InputError(cause)
+    old_names = json.loads(stored["programs"][0]["point"]).keys()
+    added = {name: options[name].in_old_rows[0] for name in options if name not in old_names}
+    rebuild = _Rebuilder(resolver, points, added)
+    # The first release stored the defaults of a group that did not apply.
+    if added or resolver.schema.has_conditional_group:
+        older = (old for old in manifest.points() if json.loads(old).keys() == old_names)
+        renamed = ((old, rebuild(old).identity) for old in older)
+        manifest.upgrade({old: now for old, now in renamed if old != now})
+    return rebuild
+
+
+def forget_unused_code(manifest: Manifest, rows: Rows) -> bool:
+    """Drops the latest code and programs that stored no row, and says whether there were any."""
+    if not rows.origins:
+        vars(manifest).update(vars(Manifest()))
+        return True
+    before = len(manifest.code), len(manifest.code[-1]["programs"])
+    del manifest.code[max(rows.origins) :]
+    code, origins = manifest.code[-1], rows.origins[max(rows.origins)]
+    if None not in origins:
+        ran = {(manifest.upgrades.get(o.point, o.point), o.fingerprint) for o in origins}
+        used = [each for each in code["programs"] if (each["point"], each["fingerprint"]) in ran]
+        if len(used) == len(ran):
+            code["programs"] = used
+    return before != (len(manifest.code), len(code["programs"]))
+
+
+def _declared_difference(
+    stored: dict[str, Any], now: dict[str, Any], resolver: Resolver
+) -> str | None:
+    if not stored["programs"]:
+        return "code whose record was lost"
     for what in ("experiment", "revision"):
         if stored[what] != now[what]:
             return f"{what} {stored[what]!r}, and this is {now[what]!r}"
-    if changed := _differences(stored["settings"], now["settings"]):
+    if changed := differences(stored["settings"], now["settings"]):
         return f"other JAX settings ({changed})"
-
-    options = resolver.schema.options
-    old_names = json.loads(stored["programs"][0]["point"]).keys()
+    options, old_names = resolver.schema.options, json.loads(stored["programs"][0]["point"])
     if removed := [name for name in old_names if name not in options]:
         return f"a config that had the field {removed[0]!r}"
-    added = {name: declared for name, declared in options.items() if name not in old_names}
-    if undeclared := [name for name, declared in added.items() if not declared.in_old_rows]:
+    if undeclared := [n for n in options if n not in old_names and not options[n].in_old_rows]:
         return f"a config without {undeclared[0]!r} (option(in_old_rows=...) gives them a value)"
-    rebuild = _Rebuilder(resolver, points, {n: o.in_old_rows[0] for n, o in added.items()})
-    try:
-        if added:
-            older = (old for old in manifest.points() if json.loads(old).keys() == old_names)
-            manifest.upgrade({old: rebuild(old).identity for old in older})
-        for identity, derived in stored["derived"].items():
-            if changed := _differences(derived, rebuild(identity).derived or {}):
-                return f"a config that worked out other values ({changed})"
-        # Every stored program is traced again: an edit may touch only those not asked for now.
-        checks = [(rebuild(entry["point"]), entry) for entry in stored["programs"]]
-    except InputError as error:
-        return f"a setting whose code cannot be compared ({error})"
-    for point, entry in checks:
-        program, platform = program_of(point), entry.get("platform", "cpu")
-        try:
-            fingerprint = program.lowering(platform).fingerprint
-        except InputError as error:
-            return f"code that cannot be compared ({error})"
-        if fingerprint != entry["fingerprint"]:
-            changed = _differences(stored["versions"], now["versions"])
-            return "a run that traces to another program: " + (changed or "the code was edited")
     return None
 
 
-def _differences(stored: dict[str, Any], now: dict[str, Any]) -> str:
+def _traced_difference(
+    program: Program, candidates: list[dict[str, Any]], stored: dict[str, Any]
+) -> str | None:
+    try:
+        for entry in candidates:
+            if program.lowering(entry.get("platform", "cpu")).fingerprint == entry["fingerprint"]:
+                return None
+    except InputError as error:
+        return f"code that cannot be compared ({error})"
+    now = package_versions()
+    changed = differences({n: v for n, v in stored["versions"].items() if n in now}, now)
+    return "a run that traces to another program: " + (changed or "the code was edited")
+
+
+def calls_out(jaxpr: Any) -> bool:
+    """Whether results depend on code that the program only names."""
+    return any(
+        (eqn.primitive.name in _CALLS_OUT and eqn.outvars)
+        or any(map(calls_out, jax.extend.core.jaxprs_in_params(eqn.params)))
+        for eqn in jaxpr.eqns
+    )
+
+
+def differences(stored: dict[str, Any], now: dict[str, Any]) -> str:
     changed = [name for name in stored if repr(stored[name]) != repr(now.get(name))]
     return ", ".join(f"{name} was {stored[name]} and is {now.get(name)}" for name in changed)
 

@@ -30,6 +30,8 @@ class Rows:
 
     def __init__(self) -> None:
         self.identities: list[str] = []
+        self.origins: dict[int, set[Any]] = {}  # of the chunks that were read, by code version
+        self.left_out = 0  # runs in chunks from other code
         self._numbers: dict[str, int] = {}
         self._merged: list[pa.Table] = []
         self._recent: list[pa.Table] = []
@@ -55,7 +57,8 @@ class Rows:
             }
         )
 
-    def add(self, chunk: pa.Table, upgrades: Mapping[str, str]) -> None:
+    def add(self, chunk: pa.Table, upgrades: Mapping[str, str]) -> np.ndarray:
+        """Returns the ids of its runs."""
         points = chunk[POINT].combine_chunks().dictionary_encode()
         numbers = self.number(upgrades.get(name, name) for name in points.dictionary.to_pylist())
         ids = run_ids(numbers[points.indices.to_numpy()], chunk["seed"].to_numpy())
@@ -63,13 +66,24 @@ class Rows:
         if len(self._recent) == _TABLES_PER_MERGE:
             self._merged.append(_concatenate(self._recent).combine_chunks())
             self._recent = []
+        return ids
+
+    def points_of(self, code_version: int) -> set[str]:
+        """The identities that have a row from this version of the code."""
+        versions = [table["code_version"].to_numpy() for table in (*self._merged, *self._recent)]
+        ids = self.ids()[np.concatenate([np.empty(0, np.int32), *versions]) == code_version]
+        return {self.identities[number] for number in np.unique(point_of(ids))}
 
     def ids(self) -> np.ndarray:
         tables = (*self._merged, *self._recent)
         return np.concatenate([np.empty(0, np.int64), *(t[POINT].to_numpy() for t in tables)])
 
     def frame(
-        self, options: Sequence[str], metrics: Sequence[str], wanted: np.ndarray | None = None
+        self,
+        options: Sequence[str],
+        metrics: Sequence[str],
+        wanted: np.ndarray | None = None,
+        may_be_none: Sequence[str] = (),
     ) -> pd.DataFrame:
         """One row per run: those `wanted`, in that order, or else all, by point and seed."""
         tables = [*self._merged, *self._recent]
@@ -88,12 +102,16 @@ class Rows:
         columns = {"seed": pa.array(seed_of(ids))}
         for name in options:
             columns[name] = _option_column([point.get(name) for point in points]).take(places)
-        columns |= {name: table[name] for name in metrics if name in table.column_names}
+        stored = set(table.column_names)
+        columns |= {name: table[name] for name in metrics if name in stored}
         columns["diverged"] = table["diverged"]
         if len(table["code_version"].unique()) > 1:
             columns["code_version"] = table["code_version"]
         frame = pa.table(columns).to_pandas()
         frame.attrs["options"] = list(options)
+        gaps = [name for name in may_be_none if frame[name].hasnans]
+        if nones := [name for name in gaps if all(name in point for point in points)]:
+            frame.attrs["none_options"] = nones
         return frame
 
 
@@ -111,7 +129,12 @@ def _option_column(values: list[Any]) -> pa.Array:
     distinct = kinds != {int, float} or len(set(values)) == len(set(map(repr, values)))
     if fits and distinct and (kinds <= {int, float} or kinds in ({str}, {bool})):
         return pa.array(values, None if kinds else pa.float64())
-    return pa.array([v if v is None or isinstance(v, str) else json.dumps(v) for v in values])
+    # Text keeps its quotes where it would look like another value, as "1" does beside 1.
+    others = {json.dumps(value) for value in values if not isinstance(value, str | None)}
+    is_bare = others.isdisjoint(value for value in values if isinstance(value, str))
+    return pa.array(
+        [v if v is None or (is_bare and isinstance(v, str)) else json.dumps(v) for v in values]
+    )
 
 
 def _concatenate(tables: list[pa.Table]) -> pa.Table:

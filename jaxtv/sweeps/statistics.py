@@ -1,6 +1,7 @@
 """Summaries of a table of runs, over seeds."""
 
 import json
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,6 +14,10 @@ from jaxtv.sweeps.configs import stored_form
 from jaxtv.sweeps.grids import RESERVED_COLUMNS
 from jaxtv.sweeps.intervals import Statistic, interval
 from jaxtv.sweeps.outputs import CURVE, CURVE_X
+
+
+class Nothing(float):
+    """The NaN of an option that is set to `None`, as against one that does not apply."""
 
 
 def axes_of(table: pd.DataFrame) -> list[str]:
@@ -41,8 +46,10 @@ def groups_of(table: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[dict[str
     if not by:
         yield {}, table
         return
+    nones = [name for name in table.attrs.get("none_options", ()) if name in by]
     for values, rows in table.groupby(list(by), sort=False, dropna=False):
-        yield dict(zip(by, values, strict=True)), rows
+        group = dict(zip(by, values, strict=True))
+        yield group | {name: Nothing("nan") for name in nones if pd.isna(group[name])}, rows
 
 
 def summarize(
@@ -114,7 +121,24 @@ def paired_difference(
     by = [a for a in axes_of(table) if a != option] if by is None else _columns(table, by)
     names = [m for m in metrics_of(table) if m not in (*by, option)] if metrics is None else metrics
     differences = paired_rows(table, option, value, baseline, _columns(table, names), by)
+    if differences.empty:
+        raise InputError(_why_no_twins(table, option, value, baseline, by))
+    if alone := differences.attrs["without_twin"]:
+        warnings.warn(f"{alone:,} runs have no twin, and are left out", stacklevel=2)
     return summarize(differences, names, by=by, statistic=statistic, confidence=confidence)
+
+
+def _why_no_twins(
+    table: pd.DataFrame, option: str, value: Any, baseline: Any, by: list[str]
+) -> str:
+    sides = [table[is_level(table[option], stored_form(option, x))] for x in (value, baseline)]
+    problem = f"no run at {option}={value!r} has a twin at {baseline!r}"
+    for name in ("seed", *by):
+        left, right = (set(side[name].dropna()) for side in sides)
+        if left and right and left.isdisjoint(right):
+            remedy = "run both on the same seeds" if name == "seed" else "leave it out of by"
+            return f"{problem}, since they share no value of {name}: {remedy}"
+    return f"{problem}, since they share no combination of {', '.join(['seed', *by])}"
 
 
 def paired_rows(
@@ -139,14 +163,20 @@ def paired_rows(
     with np.errstate(invalid="ignore"):  # two thresholds never reached have no difference
         differences = {name: _numbers(left, name) - _numbers(right, name) for name in metrics}
     options = {name: right[name] if left[name].isna().all() else left[name] for name in by}
-    return pd.DataFrame({**options, **differences, "diverged": _diverged(left) | _diverged(right)})
+    rows = pd.DataFrame({**options, **differences, "diverged": _diverged(left) | _diverged(right)})
+    rows.attrs["none_options"] = table.attrs.get("none_options", [])
+    rows.attrs["without_twin"] = sum(
+        len(s) - pairs[f"__{i}"].nunique() for i, s in enumerate(sides)
+    )
+    return rows
 
 
 def is_level(column: pd.Series, level: Any) -> pd.Series:
     """Where an option has this stored value, which a column of mixed kinds holds as JSON."""
     if level is None:
         return column.isna()
-    return column.isin([json.dumps(level)] + [level] * (not isinstance(level, list)))
+    as_json = column.isin([json.dumps(level)])
+    return as_json if as_json.any() or isinstance(level, list) else column.isin([level])
 
 
 def _columns(table: pd.DataFrame, names: str | Sequence[str]) -> list[str]:

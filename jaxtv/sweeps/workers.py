@@ -133,7 +133,7 @@ class Runner:
         with _reporting:
             compiles, self._unreported_seconds = self._unreported_seconds, []
         return Finished(
-            dict(columns),
+            self.program.packing.unpack(columns),
             {place: jax.tree.map(lambda x, at=place: x[at], artifacts) for place in keep},
             seconds,
             sum(compiles),

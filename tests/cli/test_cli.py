@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import subprocess
 import sys
@@ -227,3 +228,14 @@ def test_each_shipped_study_is_valid_and_documented(study):
     assert any(
         f"studies/{study.name}" in page.read_text("utf-8") for page in ROOT.glob("docs/*.md")
     )
+
+
+def test_a_terminal_without_greek_letters_gets_the_help():
+    command = [sys.executable, "-m", "jaxtv", "run", "closed-loop", "--help"]
+    text = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert b"--discount" in text
+
+
+def test_a_grid_too_large_for_a_network_is_refused_with_a_remedy(capsys):
+    assert main(["run", "closed-loop", "--size", "256", "--dry-run"]) == 2
+    assert "a side of 255: use pixels" in capsys.readouterr().err

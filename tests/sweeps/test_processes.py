@@ -182,6 +182,7 @@ def test_a_dask_worker_keeps_to_its_own_memory_limit():
         jaxtv.sweep(large, executor=client.get_executor(pure=False))
 
 
+@pytest.mark.long
 def test_batched_linear_algebra_on_every_core_does_not_hang():
     code = (
         "import jax, jaxtv\n"
