@@ -148,6 +148,7 @@ class ClosedLoopConfig(PPO, _Question):
             most = math.isqrt(MAX_UNITS - self.bits * _has_tv(self) - self.goal)
             if self.size > most and (foreign or self.world in GRIDS):
                 problem = f"a network reads at most {MAX_UNITS:,} inputs, so a side of {most}"
-                raise OptionError("size", self.size, problem + ": use pixels" * (not foreign))
+                remedy = "" if foreign else ": use pixels, with the icm convnet"
+                raise OptionError("size", self.size, problem + remedy)
         if foreign and self.tv is not None and self.tv_range == "nearby":
             raise OptionError("tv_range", "nearby", "needs a grid: a gymnax world has no places")
