@@ -23,7 +23,8 @@ PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 CORE_TESTS := tests/learning tests/agents/test_ppo.py tests/curiosity/test_bonuses.py \
 	tests/interop/test_gymnax_in.py tests/experiments/test_noisy_tv.py \
 	tests/sweeps/test_engine.py tests/sweeps/test_folder.py tests/sweeps/test_devices.py \
-	tests/probes tests/vsa tests/test_deprecations.py tests/sweeps/test_tables.py
+	tests/probes tests/vsa/test_encoders.py tests/vsa/test_memories.py \
+	tests/test_deprecations.py tests/sweeps/test_tables.py
 
 # uv resolves in a second what takes pip a minute, but only pip reads pip's settings for a mirror.
 install = $(BIN)/uv pip install --quiet --python $(BIN)/python $(2) --editable '$(1)' \

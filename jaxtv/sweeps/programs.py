@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import jax.extend.core
 import numpy as np
 from jax import Array
-from jax.sharding import Mesh, NamedSharding, PartitionSpec, SingleDeviceSharding
+from jax.sharding import Mesh, NamedSharding, PartitionSpec, make_single_device_sharding
 
 from jaxtv.errors import InputError
 from jaxtv.sweeps.configs import leaves, with_tracers
@@ -130,7 +130,7 @@ class Program:
         one_run = self._packed_run if self.packing.packs else self._one_run
         function = jax.jit(one_run if width == 1 else jax.vmap(one_run))
         shape = () if width == 1 else (width,)
-        return function.lower(self._shapes(shape, SingleDeviceSharding(devices[0])))
+        return function.lower(self._shapes(shape, make_single_device_sharding(devices[0])))
 
     def _packed_run(self, inputs: Inputs) -> Any:
         """From the jaxpr, since under a mesh `_one_run` would be traced again."""
