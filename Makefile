@@ -91,7 +91,7 @@ $(addprefix $(VENV)/.,$(addsuffix -$(ACCELERATOR),test dev peers)): \
 	touch $@
 
 $(VENV)/.torch: | $(BIN)/uv
-	$(BIN)/pip install --quiet '$(TORCH)' torch-hd
+	$(BIN)/pip install --quiet '$(TORCH)' torch-hd stable-baselines3
 	touch $@
 
 $(VENV)-torch/.torch:

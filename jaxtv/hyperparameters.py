@@ -1,37 +1,74 @@
 """Configs that are pytrees too, so that an algorithm's numbers can be traced and vmapped."""
 
 import dataclasses
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import jax
 
-from jaxtv.options import Config, options_of
+from jaxtv.options import Config, Option, is_flax_module, options_of
+from jaxtv.parts import Settings
 
 
 @dataclasses.dataclass(frozen=True)
 class Hyperparameters(Config):
-    """A base for frozen dataclasses. Float fields are leaves, and the others static."""
+    """A base for frozen dataclasses. What a sweep would trace is a leaf, and the rest static."""
 
     def __init_subclass__(cls) -> None:
-        def unflatten(static: tuple[Any, ...], children: Any) -> Any:
-            instance = object.__new__(cls)  # JAX passes placeholders that the checks would refuse
-            names, fixed = static
-            vars(instance).update(fixed, **dict(zip(names, children, strict=True)))
-            return instance
-
-        jax.tree_util.register_pytree_node(cls, _flatten, unflatten)
-
-    def __post_init__(self) -> None:
-        for name, declared in options_of(self).items():
-            if not isinstance(value := getattr(self, name), jax.core.Tracer):
-                object.__setattr__(self, name, declared.read(name, value))
+        jax.tree_util.register_pytree_node(
+            cls, _flatten, lambda outline, children: _filled(outline, iter(children))
+        )
 
 
-def _flatten(instance: Any) -> tuple[list[Any], tuple[Any, ...]]:
-    children: dict[str, Any] = {}
-    fixed: dict[str, Any] = {}
-    floats = {name for name, declared in options_of(instance).items() if declared.kind is float}
-    for name, value in sorted(vars(instance).items()):
-        is_child = name in floats or isinstance(value, Hyperparameters)
-        (children if is_child else fixed)[name] = value
-    return list(children.values()), (tuple(children), tuple(fixed.items()))
+class _Outline(NamedTuple):
+    """A dataclass or a dict, without its children."""
+
+    kind: type
+    entries: tuple[tuple[Any, Any], ...]  # a name with a static value, an outline or `_Child`
+
+
+class _Child:
+    pass
+
+
+def _flatten(group: Any) -> tuple[list[Any], _Outline]:
+    declared = options_of(group) if dataclasses.is_dataclass(group) else {}
+    items = group if type(group) in (dict, Settings) else vars(group)
+    children, entries = [], []
+    for name in sorted(items, key=str):
+        if _is_child(declared.get(name, Option()), value := items[name]):
+            children.append(value)
+            value = _Child
+        elif _is_group(value):
+            inner, value = _flatten(value)
+            children += inner
+        entries.append((name, value))
+    return children, _Outline(type(group), tuple(entries))
+
+
+def _is_child(declared: Option, value: Any) -> bool:
+    if isinstance(value, Hyperparameters) or declared.traces(value):
+        return True
+    # A transformation puts arrays and placeholders of any kind where the numbers were.
+    stands_in = type(value) is object or (hasattr(value, "shape") and hasattr(value, "dtype"))
+    return declared.holds_only_floats or (stands_in and not isinstance(value, type))
+
+
+def _is_group(value: Any) -> bool:
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return hasattr(value, "__dict__") and not is_flax_module(value)
+    return type(value) in (dict, Settings)
+
+
+def _filled(outline: _Outline, children: Iterator[Any]) -> Any:
+    def fill(value: Any) -> Any:
+        if isinstance(value, _Outline):
+            return _filled(value, children)
+        return next(children) if value is _Child else value
+
+    items = {name: fill(value) for name, value in outline.entries}
+    if outline.kind in (dict, Settings):
+        return outline.kind(items)
+    instance: Any = object.__new__(outline.kind)  # the checks would refuse JAX's placeholders
+    vars(instance).update(items)
+    return instance

@@ -8,6 +8,7 @@ axes or more are its brightness, 255 being 1. Any other number means itself.
 
 import math
 import warnings
+from dataclasses import dataclass, field
 from typing import Any
 
 import jax
@@ -16,9 +17,25 @@ import numpy as np
 from jax import Array
 
 from jaxtv.arrays import as_real
+from jaxtv.pytrees import register_dataclass
 from jaxtv.types import PyTree
 
 _SMALLEST_FRAME = 16  # the side from which a short first axis can only be channels
+
+
+@register_dataclass
+@dataclass(frozen=True)
+class Coded:
+    """A vector that is a row of `vocabulary` for each of `codes`, and then `rest`."""
+
+    codes: Array  # [slots] uint8
+    rest: Array  # [entries] float32, often none
+    vocabulary: tuple[tuple[int, ...], ...] = field(metadata={"static": True})
+
+    def spelled(self) -> Array:
+        """The vector itself. Leading axes are kept."""
+        rows = jnp.asarray(self.vocabulary, jnp.float32)[self.codes]
+        return jnp.concatenate([rows.reshape(*self.codes.shape[:-1], -1), self.rest], axis=-1)
 
 
 def as_float(obs: PyTree, leading: int = 1) -> PyTree:
@@ -57,6 +74,10 @@ def one_array_shape(observation_shape: Any) -> tuple[int, ...]:
     if rest:
         return (sum(map(math.prod, (first, *rest))),)
     return (*first[1:], first[0]) if _has_channels_first(first) else tuple(first) or (1,)
+
+
+def has_image(observation_shape: Any) -> bool:
+    return any(len(shape) == 3 for shape in jax.tree.leaves(observation_shape, is_leaf=is_shape))
 
 
 def is_shape(value: Any) -> bool:

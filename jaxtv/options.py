@@ -5,6 +5,7 @@ import enum
 import functools
 import math
 import numbers
+import sys
 import types
 import typing
 from collections.abc import Callable, Mapping, Sequence
@@ -15,6 +16,7 @@ from typing import Any, Literal
 from jaxtv.errors import OptionError
 
 _FLOAT32_MAX = 3.4028234e38
+_PLAIN_KINDS = (int, float, str, tuple, list, Path, enum.Enum)
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,18 @@ class Option:
     maximum: float | None = None
     applies: Callable[[Any], bool] | None = None
     in_old_rows: tuple[Any, ...] = ()  # empty, or the one value
+    part: Any = None  # a `jaxtv.parts.Part`, if the field holds that part's settings
 
     @functools.cached_property
     def _kinds(self) -> tuple[Any, ...]:
         is_union = typing.get_origin(self.kind) in (typing.Union, types.UnionType)
         return typing.get_args(self.kind) if is_union else (self.kind,)
+
+    @functools.cached_property
+    def _object_kinds(self) -> tuple[type, ...]:
+        """The classes that a choice allows beside its words."""
+        classes = (kind for kind in self._kinds if self.choices and isinstance(kind, type))
+        return tuple(k for k in classes if k is not Any and not issubclass(k, _PLAIN_KINDS))
 
     @functools.cached_property
     def choices(self) -> dict[str, Any]:
@@ -53,8 +62,9 @@ class Option:
         return ["none"] * (types.NoneType in self._kinds) + list(self.choices)
 
     @property
-    def is_choice(self) -> bool:
-        return bool(self.choices) and not {int, float, str, Path} & set(self._kinds)
+    def offers_words(self) -> bool:
+        """Whether help lists its choices in place of a value."""
+        return bool(self.choices) and not {int, float, Path} & set(self._kinds)
 
     @property
     def is_tuple(self) -> bool:
@@ -66,9 +76,21 @@ class Option:
         """Whether the type says what text means. If not, a command line gives a Python literal."""
         return bool(self.choices or {int, float, str, Path} & set(self._kinds))
 
+    @property
+    def holds_only_floats(self) -> bool:
+        """And perhaps `None`, and it was not declared static."""
+        return set(self._kinds) - {types.NoneType} == {float} and self.traced is not False
+
+    def traces(self, value: Any) -> bool:
+        """The one rule, of sweeps and of pytrees: floats are traced, unless it was declared."""
+        wanted = isinstance(value, float) if self.traced is None else self.traced
+        return wanted and value is not None
+
     def read(self, name: str, value: Any) -> Any:
         """`value`, which may be text as typed, as the field's own type."""
         value = plain(value)
+        if isinstance(value, self._object_kinds):
+            return value
         if self.choices or types.NoneType in self._kinds:
             word = str(value.name if isinstance(value, enum.Enum) else value).strip().lower()
             if word in self.choices:
@@ -109,6 +131,16 @@ class Option:
         elif self.maximum is not None:
             allowed += f" of at most {high:,}"
         raise OptionError(name, value, f"must be {', or '.join([allowed, *self.words])}")
+
+
+def is_tracer(value: Any) -> bool:
+    jax = sys.modules.get("jax")  # there are none before JAX is loaded
+    return jax is not None and isinstance(value, jax.core.Tracer)
+
+
+def is_flax_module(value: Any) -> bool:
+    linen = sys.modules.get("flax.linen")
+    return linen is not None and isinstance(value, linen.Module)
 
 
 def plain(value: Any) -> Any:
@@ -194,4 +226,5 @@ class Config:
 
     def __post_init__(self) -> None:
         for name, declared in options_of(self).items():
-            object.__setattr__(self, name, declared.read(name, getattr(self, name)))
+            if not is_tracer(value := getattr(self, name)):
+                object.__setattr__(self, name, declared.read(name, value))

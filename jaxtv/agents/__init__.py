@@ -1,25 +1,38 @@
 """PPO, agents that explore without a gradient, and the rule that tells those when to stop."""
 
-from jaxtv.agents.explorers import CountExplorer, CuriousExplorer, RandomExplorer
-from jaxtv.agents.forager import Foraging, forage
-from jaxtv.agents.planner import Planner
-from jaxtv.agents.ppo import PPO
-from jaxtv.agents.records import Monitor, Tally, Training
-from jaxtv.agents.senses import Lookahead, Sensation, StateVectors
-from jaxtv.agents.stopping import StoppingRule, surprise, worth_storing
-from jaxtv.agents.walks import Choice, Explorer, Walk, explore
+import sys
+
+from jaxtv.agents.explorers import forager, planner, senses, stopping, ties, walks
+from jaxtv.agents.explorers.forager import Foraging, forage
+from jaxtv.agents.explorers.greedy import CountExplorer, CuriousExplorer, RandomExplorer
+from jaxtv.agents.explorers.planner import Planner
+from jaxtv.agents.explorers.senses import Lookahead, Sensation, StateVectors
+from jaxtv.agents.explorers.stopping import StoppingRule, surprise, worth_storing
+from jaxtv.agents.explorers.walks import Choice, Explorer, Walk, explore
+from jaxtv.agents.ppo import advantages, records
+from jaxtv.agents.ppo.algorithm import PPO, PPOState
+from jaxtv.agents.ppo.evaluation import Evaluation
+from jaxtv.agents.ppo.feedforward import Feedforward
+from jaxtv.agents.ppo.policy import Policy
+from jaxtv.agents.ppo.records import Monitor, Tally, Training
+from jaxtv.agents.ppo.recurrent import Recurrent
 
 __all__ = [
     "PPO",
     "Choice",
     "CountExplorer",
     "CuriousExplorer",
+    "Evaluation",
     "Explorer",
+    "Feedforward",
     "Foraging",
     "Lookahead",
     "Monitor",
+    "PPOState",
     "Planner",
+    "Policy",
     "RandomExplorer",
+    "Recurrent",
     "Sensation",
     "StateVectors",
     "StoppingRule",
@@ -31,3 +44,7 @@ __all__ = [
     "surprise",
     "worth_storing",
 ]
+
+# The first release had these modules directly in this package.
+for _module in (advantages, forager, planner, records, senses, stopping, ties, walks):
+    sys.modules[f"{__name__}.{_module.__name__.rpartition('.')[2]}"] = _module

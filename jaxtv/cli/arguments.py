@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import dataclasses
 import enum
 import re
 from collections.abc import Iterable, Mapping
@@ -10,6 +11,7 @@ from typing import Any, NoReturn
 import jaxtv
 from jaxtv.errors import InputError, OptionError
 from jaxtv.options import Option
+from jaxtv.parts import Fields
 
 OPTION_PREFIX = "option:"  # keeps an experiment's options apart from the command's own
 # A config field of the same name wins over these, so that a new flag never refuses an old
@@ -100,25 +102,44 @@ def run_parser(
     return parser
 
 
-def add_options(parser: Parser, options: Mapping[str, Option], defaults: Mapping[str, Any]) -> None:
-    group = parser.add_argument_group("options of the experiment; several values make an axis")
+def add_options(
+    parser: Parser, title: str, options: Mapping[str, Option], defaults: Mapping[str, str]
+) -> None:
+    group = parser.add_argument_group(title)
     for name, declared in options.items():
-        shown = " ".join(map(_text, defaults[name]))
         try:
             group.add_argument(
                 flag(name),
                 dest=OPTION_PREFIX + name,
                 nargs="*" if "true" in declared.choices else "+",  # alone, a switch is on
                 action="extend",
-                metavar="{" + ",".join(declared.words) + "}" if declared.is_choice else "V",
-                help=f"{declared.help} (default: {shown})".strip().replace("%", "%%"),
+                metavar="{" + ",".join(declared.words) + "}" if declared.offers_words else "V",
+                help=f"{declared.help} (default: {defaults[name]})".strip().replace("%", "%%"),
             )
         except argparse.ArgumentError:
             problem = f"config field {name!r} has the name of the flag {flag(name)}"
             raise InputError(f"{problem}: rename it") from None
 
 
-def _text(value: Any) -> str:
+def add_part_options(parser: Parser, choice: str, offered: Mapping[str, Fields]) -> None:
+    """Those of each chosen part, by its name."""
+    options: dict[str, Option] = {}
+    defaults: dict[str, list[str]] = {}
+    for part, fields in offered.items():
+        for name, field in fields.items():
+            options.setdefault(f"{choice}.{name}", field.option)
+            text = f"as {flag(field.twin)}" if field.twin else default_text(field.value)
+            owner = f" for {part}" * (len(offered) > 1)
+            defaults.setdefault(f"{choice}.{name}", []).append(text + owner)
+    if options:
+        title = f"options of {flag(choice)} {' '.join(offered)}; name another to see its own"
+        shown = {name: ", ".join(texts) for name, texts in defaults.items()}
+        add_options(parser, title.replace("%", "%%"), options, shown)
+
+
+def default_text(value: Any) -> str:
+    if value is dataclasses.MISSING:
+        return "must be given"
     if isinstance(value, enum.Enum):
         return value.name
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)

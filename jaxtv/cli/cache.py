@@ -1,7 +1,6 @@
 """JAX's compilation cache, as the command uses it: on by default, bounded and self-mending."""
 
 import contextlib
-import os
 import sys
 import traceback
 import warnings
@@ -10,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import jax
+
+from jaxtv.files import cache_folder
 
 MAX_BYTES = 2 * 2**30
 _UNREADABLE = "Error reading persistent compilation cache entry"
@@ -21,7 +22,7 @@ def compilation_cache(enabled: bool) -> Iterator[None]:
         jax.config.update("jax_enable_compilation_cache", False)
         yield
         return
-    own = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "jaxtv"
+    own = cache_folder()
     folder = jax.config.values["jax_compilation_cache_dir"] or str(own)
     jax.config.update("jax_compilation_cache_dir", folder)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

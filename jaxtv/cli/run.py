@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import re
 import sys
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from pathlib import Path
@@ -11,12 +12,22 @@ from typing import Any
 
 import jaxtv
 from jaxtv import experiments
-from jaxtv.cli.arguments import OPTION_PREFIX, add_options, flag, run_parser, typed_value
+from jaxtv.cli.arguments import (
+    OPTION_PREFIX,
+    add_options,
+    add_part_options,
+    default_text,
+    flag,
+    run_parser,
+    typed_value,
+)
 from jaxtv.errors import InputError, OptionError, unknown_name
+from jaxtv.parts import part_of
 from jaxtv.references import look_first_in
 from jaxtv.sweeps import Experiment
-from jaxtv.sweeps.configs import Schema, by_option, leaves
+from jaxtv.sweeps.configs import Schema, by_option, leaves, spelled
 from jaxtv.sweeps.grids import read_axes
+from jaxtv.sweeps.offers import offer_parts, without_other_parts
 from jaxtv.sweeps.requests import read_request
 from jaxtv.sweeps.sweep_files import read_sweep_file
 
@@ -33,19 +44,19 @@ def run(target: str, arguments: list[str]) -> None:
             look_first_in(folder)
     experiment = experiments.find(written["experiment"], path.parent if is_file else Path())
     schema = Schema(experiment.config)
-    flags, typed = _parse(target, arguments, experiment, schema)
+    with _naming(path if is_file else None, arguments):
+        flags, typed = _parse(target, arguments, experiment, schema, written)
 
     name = path.stem if is_file else re.sub(r"[^\w-]+", "_", experiment.name)
     out = flags.pop("out", str(Path("results", name)))
     address = flags.pop("scheduler", None)
     asked = {key: written[key] for key in ("seeds", "first_seed", "points") if key in written}
     if "points" in asked:  # a flag overrides the points too
-        points = [by_option(schema, point) for point in asked["points"]]
-        asked["points"] = [{k: v for k, v in point.items() if k not in typed} for point in points]
+        asked["points"] = [_left_by(typed, schema, point) for point in asked["points"]]
     dry_run, mixed = flags.pop("dry_run"), flags.pop("allow_mixed_code")
     use_cache = not flags.pop("no_cache", False)
-    try:
-        grid = by_option(schema, written["options"]) | typed
+    with _naming(path if is_file else None, arguments):
+        grid = _left_by(typed, schema, written["options"]) | typed
         request = read_request(experiment, grid=grid, **asked | flags)
         # Only now that the request is known to be good are JAX and pandas worth their seconds.
         from jaxtv.cli import cache
@@ -53,10 +64,6 @@ def run(target: str, arguments: list[str]) -> None:
 
         with cache.compilation_cache(use_cache), _cluster(None if dry_run else address) as executor:
             table = carry_out(request, out, executor, mixed, dry_run, meanwhile=_load_reports)
-    except OptionError as error:
-        if is_file and error.name not in (*typed, *flags, "out", "scheduler"):
-            raise InputError(f"{path}: {error}") from None
-        raise
 
     if dry_run:
         print(_plan_text(table))
@@ -66,29 +73,66 @@ def run(target: str, arguments: list[str]) -> None:
     print(f"\nwrote {Path(out) / 'report.html'}", file=sys.stderr)
 
 
+@contextlib.contextmanager
+def _naming(file: Path | None, arguments: list[str]) -> Iterator[None]:
+    """Blames the sweep file for a bad value that no flag gave."""
+    try:
+        yield
+    except OptionError as error:
+        typed = {"--out", *(argument.partition("=")[0] for argument in arguments)}
+        if file and flag(error.name) not in typed:
+            raise InputError(f"{file}: {error}") from None
+        raise
+
+
+def _left_by(typed: dict[str, Any], schema: Schema, written: dict[str, Any]) -> dict[str, Any]:
+    """A file's settings, without those that flags replace or whose part they replace."""
+    known = set(map(spelled, schema.part_options))
+    kept = dict(leaves(written))
+    for name in list(kept):
+        if (choice := part_of(spelled(name), schema.parts)) in typed and spelled(name) not in known:
+            warnings.warn(f"{name} is no option of this {choice}, and is left out", stacklevel=1)
+            del kept[name]
+    return {name: value for name, value in by_option(schema, kept).items() if name not in typed}
+
+
 def _load_reports() -> None:
     for module in ("jaxtv.reports", "matplotlib.backends.backend_pdf", "scipy.special"):
         importlib.import_module(module)
 
 
 def _parse(
-    target: str, arguments: list[str], experiment: Experiment, schema: Schema
+    target: str, arguments: list[str], experiment: Experiment, schema: Schema, written: Any
 ) -> tuple[dict[str, Any], dict[str, list[Any]]]:
     """The command's own flags and the experiment's options, as far as they were given."""
     parser = run_parser(target, experiment.question, schema.options)
-    defaults = {name: [value] for name, value in leaves(experiment.config)}
-    add_options(parser, schema.options, defaults | read_axes(schema, experiment.grid))
+    defaults: dict[str, Any] = {name: [value] for name, value in leaves(experiment.config)}
+    defaults |= read_axes(schema, without_other_parts(schema, experiment.grid))
+    shown = {name: " ".join(map(default_text, defaults[name])) for name in schema.options}
+    title = "options of the experiment; several values make an axis"
+    add_options(parser, title, schema.options, shown)
+    if schema.parts:  # which further flags exist depends on these
+        early = parser.parse_known_args([a for a in arguments if a not in ("-h", "--help")])[0]
+        named = {choice: getattr(early, OPTION_PREFIX + choice) for choice in schema.parts}
+        grid = {choice: names for choice, names in named.items() if names}
+        grid |= {n: x for n, x in leaves(written["options"]) if spelled(n) not in grid}
+        offered = offer_parts(schema, experiment.grid, grid, written.get("points") or [{}])
+        for choice, fields in offered.items():
+            add_part_options(parser, choice, fields)
     parsed, unknown = parser.parse_known_args(arguments)
     if unknown:
         known = [flag(name.removeprefix(OPTION_PREFIX)) for name in vars(parsed)]
-        if unknown[0].startswith("-"):
-            raise unknown_name("option", unknown[0].partition("=")[0], known)
+        if (name := unknown[0].partition("=")[0]).startswith("-"):
+            if owner := part_of(name, list(map(flag, schema.parts))):
+                owned = [each for each in known if each.startswith(f"{owner}.")]
+                raise unknown_name(f"option of the chosen {owner[2:]}:", name, owned)
+            raise unknown_name("option", name, known)
         parser.error(f"{unknown[0]!r} follows a flag that takes no further value")
     given = {name: value for name, value in vars(parsed).items() if value is not None}
     typed = {
         name: [typed_value(name, declared, text) for text in given.pop(OPTION_PREFIX + name)]
         or [True]
-        for name, declared in schema.options.items()
+        for name, declared in schema.all_options.items()
         if OPTION_PREFIX + name in given
     }
     return given, typed

@@ -1,13 +1,15 @@
 """The space in which a bonus measures novelty."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from jaxtv.curiosity.inverse import InverseModel
+from jaxtv.errors import InputError
 from jaxtv.hyperparameters import Hyperparameters
 from jaxtv.learning import Encoder
 from jaxtv.learning.convolutions import Convnet
@@ -18,14 +20,23 @@ from jaxtv.types import ActionSpec, PyTree, Transition
 FeatureKind = Literal["raw", "random", "inverse"]
 
 
+def _is_built_in_network(features: "Features") -> bool:
+    return features.kind != "raw" and features.module is None
+
+
 @dataclass(frozen=True)
 class Features(Hyperparameters):
-    """φ: the observation itself, a fixed random network, or one trained by inverse dynamics."""
+    """φ: the observation itself, a fixed random network, or one trained by inverse dynamics.
 
-    kind: FeatureKind = "inverse"
-    d: int = option(8, "features of a network", minimum=1)
+    `module` is any Flax module from a batch of observations to `[batch, features]`. It takes the
+    place of the built-in network, which `d` and `convnet` describe.
+    """
+
+    kind: FeatureKind = option("inverse", "the observation, a fixed network or a trained one")
+    d: int = option(8, "features of a network", minimum=1, applies=_is_built_in_network)
     hidden: int = option(64, "width of its hidden layer", minimum=1)
-    convnet: Convnet = option("small", "what reads an image")
+    convnet: Convnet = option("small", "what reads an image", applies=_is_built_in_network)
+    module: nn.Module | None = field(default=None, kw_only=True)
 
     def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> PyTree:
         """The parameters, for observations like the one `obs`."""
@@ -35,7 +46,15 @@ class Features(Hyperparameters):
         return self._model(action_spec).init(key, batch, batch)
 
     def width(self, obs: PyTree) -> int:
-        return as_vector(obs, 0).size if self.kind == "raw" else self.d
+        if self.kind == "raw":
+            return as_vector(obs, 0).size
+        if self.module is None:
+            return self.d
+        batch = as_float(with_batch_axis(obs))
+        shape = jax.eval_shape(self.module.init_with_output, jax.random.key(0), batch)[0].shape
+        if len(shape) != 2:
+            raise InputError(f"a module of features must give [batch, features], not {list(shape)}")
+        return shape[1]
 
     def encode(self, params: PyTree, action_spec: ActionSpec, obs: PyTree) -> Array:
         """A batch of observations to `[batch, width]`."""
@@ -60,4 +79,6 @@ class Features(Hyperparameters):
 
     def _model(self, action_spec: ActionSpec) -> InverseModel:
         encoder = Encoder(self.d, hidden=self.hidden, convnet=self.convnet)
-        return InverseModel(encoder, action_spec, self.hidden)
+        return InverseModel(
+            encoder if self.module is None else self.module, action_spec, self.hidden
+        )

@@ -9,6 +9,7 @@ from jax.typing import ArrayLike
 from jaxtv.arrays import as_real
 from jaxtv.curiosity.inverse import action_size, read_actions
 from jaxtv.learning import MLP
+from jaxtv.learning.layout import join_features
 from jaxtv.types import ActionSpec, Discrete
 
 
@@ -40,7 +41,7 @@ class ForwardModel(nn.Module):
             fan_in=None if self.d is None else size + self.d,
             name="mlp",
         )
-        return network(jnp.concatenate([action.T, features.T]).T)
+        return network(join_features([action, features]))
 
 
 def squared_distance(first: Array, second: Array) -> Array:

@@ -12,6 +12,7 @@ from jaxtv.errors import InputError
 from jaxtv.learning import MLP, Encoder
 from jaxtv.learning.classes import cross_entropy
 from jaxtv.learning.encoders import interleave
+from jaxtv.learning.layout import halve_batch, join_batches
 from jaxtv.learning.packed import Packed
 from jaxtv.observations import as_float
 from jaxtv.types import ActionSpec, Discrete, PyTree
@@ -29,13 +30,14 @@ class InverseModel(nn.Module):
     ((5, 3), (5, 2))
     """
 
-    encoder: Encoder
+    encoder: nn.Module  # from a batch of observations to `[batch, features]`
     action_spec: ActionSpec
     hidden: int = 64
 
     def setup(self) -> None:
         outputs = action_size(self.action_spec)
-        self.head = MLP((self.hidden,), outputs, fan_in=2 * self.encoder.real_width)
+        fan_in = 2 * self.encoder.real_width if isinstance(self.encoder, Encoder) else None
+        self.head = MLP((self.hidden,), outputs, fan_in=fan_in)
 
     def __call__(self, obs: PyTree, next_obs: PyTree) -> Array:
         """Two batches of observations to `[batch, actions]`."""
@@ -49,12 +51,7 @@ class InverseModel(nn.Module):
         """φ(s) and φ(s′)."""
         if not isinstance(obs, Packed):
             obs, next_obs = as_float(obs), as_float(next_obs)
-        # One pass encodes both, joined in the batch-last layout that the encoder computes in.
-        both = self.encode(
-            jax.tree.map(lambda a, b: jnp.concatenate([a.T, b.T], axis=-1).T, obs, next_obs)
-        )
-        before, after = jnp.split(both.T, 2, axis=1)
-        return before.T, after.T
+        return halve_batch(self.encode(jax.tree.map(join_batches, obs, next_obs)))
 
     def losses(self, obs: PyTree, action: Array, next_obs: PyTree) -> Array:
         """−log g(a | φ(s), φ(s′)), or ½‖g − a‖² for continuous actions, `[batch]`."""

@@ -2,7 +2,7 @@
 
 import abc
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -29,9 +29,9 @@ class LearnedState(NamedTuple):
 class LearnedBonus(Bonus):
     """An update is `epochs` of Adam on `losses`, in minibatches of `batch_size`."""
 
-    learning_rate: float = option(3e-3, minimum=0)
-    epochs: int = option(2, minimum=1)
-    batch_size: int = option(256, minimum=1)
+    learning_rate: float = option(3e-3, "Adam's step size", minimum=0)
+    epochs: int = option(2, "passes over a rollout", minimum=1)
+    batch_size: int = option(256, "transitions per minibatch", minimum=1)
 
     @abc.abstractmethod
     def initial_params(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> dict[str, PyTree]:
@@ -102,12 +102,17 @@ class FeatureBonus(LearnedBonus):
         return self.features.pairs(state.params["features"], state.action_spec, batch)
 
 
+def stop_gradient_option(default: bool) -> Any:
+    help = "keep the forward loss from shaping the features"
+    return option(default, help, applies=lambda bonus: bonus.features.kind == "inverse")
+
+
 @dataclass(frozen=True)
 class ForwardBonus(FeatureBonus):
     """A bonus with a forward model, trained on (1 − β) · inverse loss + β · forward loss."""
 
-    beta: float = option(0.2, minimum=0, maximum=1)
-    stop_gradient: bool = option(True, "keep the forward loss from shaping the features")
+    beta: float = option(0.2, "the forward loss's share of the loss", minimum=0, maximum=1)
+    stop_gradient: bool = stop_gradient_option(True)
 
     @abc.abstractmethod
     def forward_losses(

@@ -13,6 +13,7 @@ from jaxtv.curiosity.transitions import as_arrays, as_batch
 from jaxtv.errors import InputError
 from jaxtv.learning.moments import Moments
 from jaxtv.options import Option
+from jaxtv.pytrees import select
 from jaxtv.types import PyTree, Transition
 
 Normalizer = Literal["returns", "rewards", "none"]
@@ -147,8 +148,4 @@ def _take(
 
 def _replaced(memory: PyTree, where: Array, make: Any) -> PyTree:
     """With the memories that `make` gives, in some environments. Mostly there are none."""
-
-    def pick(new: Array, old: Array) -> Array:
-        return jnp.where(where.reshape(-1, *[1] * (old.ndim - 1)), new, old)
-
-    return jax.lax.cond(where.any(), lambda: jax.tree.map(pick, make(), memory), lambda: memory)
+    return jax.lax.cond(where.any(), lambda: select(where, make(), memory), lambda: memory)

@@ -5,10 +5,11 @@ from jaxtv.envs.corridor import Corridor
 from jaxtv.envs.foraging import ForagingLine
 from jaxtv.envs.grid import Grid
 from jaxtv.envs.layouts import four_rooms, maze, room
-from jaxtv.envs.pixels import Pixels
-from jaxtv.envs.rollouts import Experience, collect, rollout
+from jaxtv.envs.pixels import Pixels, render_frames
+from jaxtv.envs.rollouts import Experience, WithMemory, collect, rollout
 from jaxtv.envs.tv import WithTV
 from jaxtv.envs.world import Step, World
+from jaxtv.envs.wrappers import Wrapper
 
 __all__ = [
     "Arm",
@@ -18,11 +19,14 @@ __all__ = [
     "Grid",
     "Pixels",
     "Step",
+    "WithMemory",
     "WithTV",
     "World",
+    "Wrapper",
     "collect",
     "four_rooms",
     "maze",
+    "render_frames",
     "rollout",
     "room",
 ]

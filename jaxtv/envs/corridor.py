@@ -30,6 +30,7 @@ class Corridor(Config):
 
     cells: int = option(8, minimum=2)
     episode_length: int = option(100, minimum=1)
+    resets_cheaply = True
 
     @property
     def action_spec(self) -> Discrete:

@@ -39,6 +39,7 @@ class Grid:
     shape: tuple[int, int] = field(metadata={"static": True})
     episode_length: int = field(metadata={"static": True})
     goal: Array | None = None  # [] int32
+    resets_cheaply = True
 
     @classmethod
     def from_walls(
@@ -133,6 +134,9 @@ class Grid:
 
     def state_id(self, state: GridState) -> Array:
         return state.position
+
+    def moved_to(self, state: GridState, cell: Array) -> GridState:
+        return state._replace(position=jnp.asarray(cell, jnp.int32))
 
     def distances(self) -> Array:
         """The fewest steps from the start to each cell, float32; `inf` if walls shut it off."""

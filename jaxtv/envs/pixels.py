@@ -6,17 +6,17 @@ from typing import Any
 import jax
 from jax import Array
 
+from jaxtv.envs.abilities import Renders
 from jaxtv.envs.world import Step
+from jaxtv.envs.wrappers import Wrapper
 from jaxtv.errors import InputError
 from jaxtv.pytrees import register_dataclass
 from jaxtv.types import PyTree
 
-_PASSED_ON = ("action_spec", "state_id", "state_count")
-
 
 @register_dataclass
 @dataclass(frozen=True)
-class Pixels:
+class Pixels(Wrapper):
     """The same world and states, observed through its `render(state, scale)`.
 
     Put the TV outside, as `WithTV(Pixels(world, scale), scale=scale)`, and it joins the image.
@@ -24,11 +24,6 @@ class Pixels:
 
     world: Any
     scale: int = field(default=1, metadata={"static": True})  # pixels along the side of a cell
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in _PASSED_ON:
-            raise AttributeError(name)
-        return getattr(self.world, name)
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
@@ -47,9 +42,18 @@ class Pixels:
         return state, step._replace(obs=self.observe(state))
 
     def observe(self, state: PyTree) -> Array:
-        if not hasattr(self.world, "render"):
-            name = type(self.world).__name__
-            raise InputError(
-                f"{name} has no render method: wrap a Corridor or a Grid, inside the TV"
-            )
-        return self.world.render(state, self.scale)
+        return _renderer(self.world).render(state, self.scale)
+
+
+def render_frames(env: Any, states: PyTree, scale: int = 8) -> Array:
+    """A picture of the world inside all wrappers for each of `states`, for `save_gif`."""
+    if isinstance(env, Wrapper):
+        env, states = env.unwrapped, env.unwrapped_state(states)
+    return jax.vmap(lambda state: _renderer(env).render(state, scale))(states)
+
+
+def _renderer(world: Any) -> Renders:
+    if not isinstance(world, Renders):
+        name = type(world).__name__
+        raise InputError(f"{name} has no render method: wrap a world that has one, inside the TV")
+    return world

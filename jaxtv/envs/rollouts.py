@@ -7,10 +7,21 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv.envs.abilities import NumbersStates, ResetsCheaply
 from jaxtv.envs.world import World
+from jaxtv.pytrees import map_where, select
 from jaxtv.types import PyTree, Transition
 
 Policy = Callable[[Array, PyTree], Array]  # (key, obs) -> action
+
+_ENVIRONMENTS_PER_RESET = 16  # costly resets are done this share of a batch at a time
+
+
+class WithMemory(NamedTuple):
+    """A policy that remembers its episode."""
+
+    first_memory: PyTree
+    act: Callable[[Array, PyTree, PyTree], tuple[PyTree, Array]]  # (key, memory, obs) -> both
 
 
 class Experience(NamedTuple):
@@ -25,7 +36,12 @@ class Experience(NamedTuple):
 
 
 def collect(
-    key: Array, env: World, steps: int, policy: Policy | None = None, *, resets: bool = True
+    key: Array,
+    env: World,
+    steps: int,
+    policy: Policy | WithMemory | None = None,
+    *,
+    resets: bool = True,
 ) -> Experience:
     """Takes `steps` steps from a reset, and resets again after each episode.
 
@@ -33,56 +49,87 @@ def collect(
         key: Decides the world's noise and the policy's.
         env: The world.
         steps: Static.
-        policy: `(key, obs) -> action`. By default actions are uniform.
+        policy: `(key, obs) -> action`, or one `WithMemory`. By default actions are uniform.
         resets: False promises that no episode ends before the last step. Under `vmap` a possible
             reset costs as much as a real one, so this is the fast way to many whole episodes.
     """
     keys = jax.random.split(key, (steps + 1, 3))
     uniform = env.action_spec.sample(keys[0, 0], (steps,))
+    first_memory = policy.first_memory if isinstance(policy, WithMemory) else ()
 
-    def advance(state: PyTree, draws: tuple[Array, Array]) -> tuple[PyTree, Experience]:
-        (action_key, step_key, reset_key), action = draws
-        if policy is not None:
+    def advance(carry: PyTree, draws: tuple[Array, Array]) -> tuple[PyTree, Experience]:
+        (state, memory), ((action_key, step_key, reset_key), action) = carry, draws
+        if isinstance(policy, WithMemory):
+            memory, action = policy.act(action_key, memory, env.observe(state))
+        elif policy is not None:
             action = policy(action_key, env.observe(state))
         next_state, step = env.step(step_key, state, action)
         taken = Experience(state, action, next_state, step.reward, step.terminated, step.truncated)
-        if resets:
-            ended = step.terminated | step.truncated
-            return jax.lax.cond(ended, lambda: env.reset(reset_key)[0], lambda: next_state), taken
-        return next_state, taken
+        if not resets:
+            return (next_state, memory), taken
+        return jax.lax.cond(
+            step.terminated | step.truncated,
+            lambda: (env.reset(reset_key)[0], first_memory),
+            lambda: (next_state, memory),
+        ), taken
 
-    return jax.lax.scan(advance, env.reset(keys[0, 2])[0], (keys[1:], uniform))[1]
+    first = env.reset(keys[0, 2])[0], first_memory
+    return jax.lax.scan(advance, first, (keys[1:], uniform))[1]
+
+
+def run_together(
+    key: Array,
+    env: World,
+    states: PyTree,
+    act: Callable[[PyTree, PyTree, PyTree], tuple[PyTree, Array, PyTree]],
+    draws: PyTree,
+    memory: PyTree = (),
+    first_memory: PyTree = (),
+) -> tuple[tuple[PyTree, PyTree], tuple[Experience, PyTree]]:
+    """Goes on from a batch of `states`, for one step per entry of `draws`.
+
+    `act(draw, memory, states)` gives the next memory, the actions and any notes, for all
+    environments at once. An episode starts with `first_memory`. The results are the last states
+    and memory, and then the experience and the notes, which lead with `[time, environment]`.
+    """
+    steps, count = (len(jax.tree.leaves(tree)[0]) for tree in (draws, states))
+
+    def advance(carry: PyTree, given: tuple[PyTree, Array]) -> tuple[PyTree, PyTree]:
+        (states, memory), (draw, (step_keys, reset_keys)) = carry, given
+        memory, action, notes = act(draw, memory, states)
+        moved, step = jax.vmap(env.step)(step_keys, states, action)
+        ended = step.terminated | step.truncated
+        following = _restarted(env, reset_keys, moved, ended), select(ended, first_memory, memory)
+        taken = Experience(states, action, moved, step.reward, step.terminated, step.truncated)
+        return following, (taken, notes)
+
+    keys = jax.random.split(key, (steps, 2, count))
+    return jax.lax.scan(advance, (states, memory), (draws, keys))
 
 
 def collect_together(
     key: Array, env: World, states: PyTree, act: Callable[[PyTree, Array], Array], draws: PyTree
 ) -> tuple[PyTree, Experience]:
-    """Goes on from a batch of `states`, for one step per entry of `draws`.
+    """`run_together` for an `act(draw, obs)` that gives only the actions."""
 
-    `act(draw, obs)` gives the actions of all environments at once. The experience leads with
-    `[time, environment]`.
-    """
-    steps, count = (len(jax.tree.leaves(tree)[0]) for tree in (draws, states))
+    def only_act(draw: PyTree, memory: PyTree, states: PyTree) -> tuple[PyTree, Array, PyTree]:
+        return memory, act(draw, jax.vmap(env.observe)(states)), ()
 
-    def advance(states: PyTree, given: tuple[PyTree, Array]) -> tuple[PyTree, Experience]:
-        draw, (step_keys, reset_keys) = given
-        action = act(draw, jax.vmap(env.observe)(states))
-        moved, step = jax.vmap(env.step)(step_keys, states, action)
-        ended = step.terminated | step.truncated
-
-        def restart(key: Array, state: PyTree, ended: Array) -> PyTree:
-            return jax.lax.cond(ended, lambda: env.reset(key)[0], lambda: state)
-
-        following = jax.lax.cond(
-            ended.any(), lambda: jax.vmap(restart)(reset_keys, moved, ended), lambda: moved
-        )
-        taken = Experience(states, action, moved, step.reward, step.terminated, step.truncated)
-        return following, taken
-
-    return jax.lax.scan(advance, states, (draws, jax.random.split(key, (steps, 2, count))))
+    (states, _), (taken, _) = run_together(key, env, states, only_act, draws)
+    return states, taken
 
 
-def rollout(key: Array, env: World, steps: int, policy: Policy | None = None) -> Transition:
+def _restarted(env: World, keys: Array, states: PyTree, ended: Array) -> PyTree:
+    reset = jax.vmap(lambda key: env.reset(key)[0])
+    if isinstance(env, ResetsCheaply):
+        return jax.lax.cond(ended.any(), lambda: select(ended, reset(keys), states), lambda: states)
+    # A loop, since under `vmap` a condition would reset every environment on every step.
+    return map_where(ended, reset, keys, states, -(-len(ended) // _ENVIRONMENTS_PER_RESET))
+
+
+def rollout(
+    key: Array, env: World, steps: int, policy: Policy | WithMemory | None = None
+) -> Transition:
     """`collect`, rendered.
 
     The extras are `reward`, `state`, `next_state` and, in a world that numbers its states,
@@ -100,7 +147,7 @@ def rendered(env: Any, taken: Experience) -> Transition:
         return function(states)
 
     extras = {"reward": taken.reward, "state": taken.state, "next_state": taken.next_state}
-    if hasattr(env, "state_id"):
+    if isinstance(env, NumbersStates):
         extras |= {
             f"{name}_id": each(env.state_id, extras[name]) for name in ("state", "next_state")
         }

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -12,9 +13,11 @@ from jax.typing import ArrayLike
 
 from jaxtv.choices import Arm
 from jaxtv.envs import draws
+from jaxtv.envs.abilities import NumbersStates, PlacesTV, Waits
 from jaxtv.envs.world import Step, World
+from jaxtv.envs.wrappers import Wrapper
 from jaxtv.errors import InputError
-from jaxtv.observations import as_one_array, one_array_shape
+from jaxtv.observations import Coded, as_one_array, one_array_shape
 from jaxtv.options import Option, plain
 from jaxtv.types import Discrete, PyTree
 
@@ -27,7 +30,7 @@ class TVState(NamedTuple):
 
 
 @jax.tree_util.register_pytree_node_class
-class WithTV:
+class WithTV(Wrapper):
     """Adds a screen of random bits to a world, and a button for it.
 
     - Observation: the world's, flattened, then the bits as 0 or 1. An image stays an image, and
@@ -44,6 +47,7 @@ class WithTV:
         visible_from: `[state_count]` bool, by `state_id`. Elsewhere the screen reads as zeros and
             the button does nothing. By default both work everywhere.
         scale: The side of a bit in an image, in pixels.
+        nearby: In place of `visible_from`: both work only where the world `is_beside_tv`.
     """
 
     def __init__(
@@ -56,6 +60,7 @@ class WithTV:
         *,
         visible_from: ArrayLike | None = None,
         scale: int = 1,
+        nearby: bool = False,
     ) -> None:
         if not isinstance(spec := world.action_spec, Discrete):
             raise InputError(
@@ -64,12 +69,14 @@ class WithTV:
             )
         if visible_from is not None:
             visible_from = jnp.asarray(visible_from, bool)
-            if visible_from.shape != (getattr(world, "state_count", None),):
+            if not isinstance(world, NumbersStates) or visible_from.shape != (world.state_count,):
                 raise InputError("visible_from needs a world with state_id, and a flag per state")
+        if nearby and (visible_from is not None or not isinstance(world, PlacesTV)):
+            raise InputError("nearby needs a world with is_beside_tv, and no visible_from")
         if during_press is not None:
             actions = Option(int, minimum=0, maximum=spec.count - 1)
             during_press = actions.read("during_press", during_press)
-        elif not hasattr(world, "wait"):
+        elif not isinstance(world, Waits):
             raise InputError(
                 f"{type(world).__name__} has no wait method: pass during_press, the action that "
                 "it takes while the agent presses the button"
@@ -84,12 +91,23 @@ class WithTV:
         self.world, self.tv, self.redraw_probability = world, tv, redraw
         self.bits: int = Option(int, minimum=1).read("bits", bits)
         self.scale: int = Option(int, minimum=1).read("scale", scale)
-        self.during_press, self.visible_from = during_press, visible_from
+        self.during_press, self.visible_from, self.nearby = during_press, visible_from, nearby
+
+    def inner_state(self, state: TVState) -> PyTree:
+        return state.world
+
+    def with_inner_state(self, state: TVState, inner: PyTree) -> TVState:
+        return state._replace(world=inner)
+
+    @property
+    def has_place(self) -> bool:
+        """Whether the screen shows in some states only."""
+        return self.nearby or self.visible_from is not None
 
     @property
     def press(self) -> int:
         """The action that presses the button."""
-        return self.world.action_spec.count  # type: ignore[union-attr]
+        return self.world.action_spec.count
 
     @property
     def action_spec(self) -> Discrete:
@@ -107,14 +125,15 @@ class WithTV:
         return math.isqrt(self.bits - 1) + 1
 
     @property
-    def state_id(self) -> Callable[[TVState], Array]:
-        """The world's own numbering, which ignores the screen. Absent if the world has none."""
-        world_id = self.world.state_id  # type: ignore[attr-defined]
-        return lambda state: world_id(state.world)
+    def observe_codes(self) -> Callable[[TVState], Coded]:
+        """Absent if the world has no codes."""
+        observe_codes = self.world.observe_codes
 
-    @property
-    def state_count(self) -> int:
-        return self.world.state_count  # type: ignore[attr-defined]
+        def with_screen(state: TVState) -> Coded:
+            seen, screen = observe_codes(state.world), self.screen(state).astype(jnp.float32)
+            return replace(seen, rest=jnp.concatenate([seen.rest, screen]))
+
+        return with_screen
 
     def reset(self, key: Array) -> tuple[TVState, Array]:
         world_key, screen_key = jax.random.split(key)
@@ -145,6 +164,8 @@ class WithTV:
 
     def is_visible(self, state: TVState) -> Array:
         """Whether the screen shows, and the button works."""
+        if self.nearby:
+            return self.is_beside_tv(state)
         if self.visible_from is None:
             return jnp.ones((), bool)
         return jnp.asarray(self.visible_from)[self.state_id(state)]
@@ -174,17 +195,17 @@ class WithTV:
             return self.world.step(key, state, jnp.where(pressed, self.during_press, action))
         return jax.lax.cond(
             pressed,
-            lambda: self.world.wait(key, state),  # type: ignore[attr-defined]
+            lambda: self.world.wait(key, state),
             lambda: self.world.step(key, state, action),
         )
 
     def tree_flatten(self) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
         children = self.world, self.tv, self.redraw_probability, self.visible_from
-        return children, (self.bits, self.during_press, self.scale)
+        return children, (self.bits, self.during_press, self.scale, self.nearby)
 
     @classmethod
     def tree_unflatten(cls, static: tuple[Any, ...], children: tuple[Any, ...]) -> Self:
         env = object.__new__(cls)  # JAX passes placeholders that __init__ would refuse
         env.world, env.tv, env.redraw_probability, env.visible_from = children
-        env.bits, env.during_press, env.scale = static
+        env.bits, env.during_press, env.scale, env.nearby = static
         return env

@@ -25,9 +25,7 @@ class Step(NamedTuple):
 class World(Protocol):
     """A pytree of pure functions, written for one instance. `jaxtv.testing` checks one.
 
-    The rest is optional. `wait(key, state)` returns what `step` does and says what happens while
-    the agent presses the TV's button. `state_id(state)` numbers the states, noise apart, from 0 to
-    `state_count - 1`. `render(state, scale)` draws one for `Pixels`.
+    `jaxtv.envs.abilities` lists what else it may offer.
 
     An observation is an array, or a dict of arrays with a dict of shapes as `observation_shape`.
     `jaxtv.observations` says how images and bytes are read.

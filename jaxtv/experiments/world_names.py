@@ -6,23 +6,39 @@ from jaxtv.errors import InputError, OptionError
 from jaxtv.references import canonical, resolve
 
 GRIDS = {
-    "room": "jaxtv.experiments.worlds:room",
-    "four-rooms": "jaxtv.experiments.worlds:four_rooms",
-    "maze": "jaxtv.envs:maze",
+    "room": "jaxtv.experiments.worlds.grids:room",
+    "four-rooms": "jaxtv.experiments.worlds.grids:four_rooms",
+    "maze": "jaxtv.experiments.worlds.grids:maze",
 }
-GYMNAX = "gymnax:"
+PACKAGES = {  # by the prefix of `--world PREFIX:NAME`, the function from NAME to its `Source`
+    "minigrid": "jaxtv.experiments.worlds.packages:minigrid_source",
+    "gymnax": "jaxtv.experiments.worlds.packages:gymnax_source",
+    "craftax": "jaxtv.experiments.worlds.packages:craftax_source",
+    "xminigrid": "jaxtv.experiments.worlds.packages:xminigrid_source",
+}
+WORLD_NAMES = ", ".join([*GRIDS, *(f"{prefix}:NAME" for prefix in PACKAGES)])
 NO_GRID = "must be a function (key, size) that returns a Grid"
 
 
-def grid_name(name: str) -> str:
-    if name.strip().lower().startswith(GYMNAX):
-        raise OptionError("world", name, "this experiment needs a grid; closed-loop takes gymnax")
+def package_of(name: str) -> str | None:
+    prefix, colon, _ = name.strip().lower().partition(":")
+    return prefix if colon and prefix in PACKAGES else None
+
+
+def spelled_world(name: str, choices: str) -> str:
+    """A built-in grid in its one spelling, or a user's reference."""
     try:
-        name = canonical("world", name, GRIDS)
+        return canonical("world", name, GRIDS)
     except InputError:
-        problem = f"choose from {', '.join(GRIDS)}, or give module:attribute"
+        problem = f"choose from {choices}, or give module:attribute"
         raise OptionError("world", name, problem) from None
-    if name not in GRIDS:
+
+
+def grid_name(name: str) -> str:
+    if package := package_of(name):
+        problem = f"this experiment needs a grid; closed-loop takes {package}"
+        raise OptionError("world", name, problem)
+    if (name := spelled_world(name, ", ".join(GRIDS))) not in GRIDS:
         build = resolve("world", name, GRIDS, callable)
         try:
             inspect.signature(build).bind("key", "size")

@@ -5,8 +5,10 @@ from typing import Any, Literal
 from jaxtv.envs import World
 from jaxtv.interop.extras import require
 from jaxtv.interop.gymnax_in import from_gymnax
+from jaxtv.interop.minigrid_in import from_minigrid
+from jaxtv.interop.xminigrid_in import from_xminigrid
 
-__all__ = ["from_gymnax", "to_gymnasium", "to_gymnax"]
+__all__ = ["from_gymnax", "from_minigrid", "from_xminigrid", "to_gymnasium", "to_gymnax"]
 
 
 def to_gymnax(

@@ -11,7 +11,6 @@ from jax import Array
 
 from jaxtv.envs import Step
 from jaxtv.errors import InputError
-from jaxtv.interop.extras import require
 from jaxtv.observations import as_one_array
 from jaxtv.pytrees import register_dataclass
 from jaxtv.types import ActionSpec, Continuous, Discrete, PyTree
@@ -36,6 +35,11 @@ class GymnaxWorld:
     observation_shape: tuple[int, ...] = field(metadata={"static": True})
     # For each part of an observation: its number of states if it is discrete, or else 0.
     state_counts: tuple[int, ...] = field(metadata={"static": True})
+
+    @property
+    def resets_cheaply(self) -> bool:
+        """True of gymnax's own. Others of its form, such as Craftax, may generate a whole map."""
+        return type(self.env).__module__.startswith("gymnax.")
 
     def reset(self, key: Array) -> tuple[GymnaxState, Array]:
         obs, inner = self.env.reset_env(key, self.params)
@@ -84,7 +88,6 @@ def from_gymnax(env: Any, params: PyTree = None) -> GymnaxWorld:
         params: Its parameters, which may be traced. By default its own. If they name no time
             limit, every end counts as a termination.
     """
-    require("gymnax")
     name = type(env).__name__
     if not hasattr(type(env), "step_env"):
         raise InputError(f"from_gymnax takes a gymnax environment without wrappers, not {name}")

@@ -47,6 +47,17 @@ def _written_out_jvp(primals: PyTree, tangents: PyTree) -> tuple[Array, Array]:
     return _written_out(logits, labels), (slope * tangents[0]).sum(axis=0)
 
 
+def log_probabilities(logits: Array) -> Array:
+    """Of `[..., classes]`."""
+    return jax.nn.log_softmax(logits.T, axis=0).T
+
+
+def entropy(logits: Array) -> Array:
+    """`[batch, classes]` to `[batch]`, in nats."""
+    logs = jax.nn.log_softmax(logits.T, axis=0)
+    return -(jnp.exp(logs) * logs).sum(axis=0)
+
+
 def predicted_class(logits: Array) -> Array:
     """`[batch, classes]` to `[batch]` integers. One logit means two classes."""
     return (logits[:, 0] > 0).astype(int) if logits.shape[1] == 1 else logits.argmax(axis=1)

@@ -64,7 +64,7 @@ def fit(
 def fit_further(
     key: Array,
     learner: Learner,
-    losses: Callable[[PyTree, PyTree], Array],
+    losses: Callable[[PyTree, PyTree], Any],
     data: PyTree,
     optimizer: optax.GradientTransformation,
     *,
@@ -72,8 +72,13 @@ def fit_further(
     batch_size: int,
     evaluate: Callable[[PyTree], PyTree] | None = None,
     flatten: bool = False,
+    has_aux: bool = False,
 ) -> tuple[Learner, History]:
-    """`fit`, from where an optimizer left off."""
+    """`fit`, from where an optimizer left off.
+
+    With `has_aux`, `losses` also returns a dict of `[batch]` arrays. Their means over each epoch
+    are the history's `evaluation`, unless `evaluate` is given.
+    """
     carried, restore = ravel_pytree(learner.params) if flatten else (learner.params, lambda x: x)
     data = jax.tree.map(lambda leaf: as_array(leaf, "data"), data)
     size = len(jax.tree.leaves(data)[0])
@@ -81,20 +86,22 @@ def fit_further(
     batch_size = min(batch_size, size)
     steps = -(-size // batch_size)
 
-    def mean_loss(params: PyTree, minibatch: PyTree, left: Array) -> tuple[Array, Array]:
-        each = losses(restore(params), minibatch)
+    def mean_loss(params: PyTree, minibatch: PyTree, left: Array) -> tuple[Array, PyTree]:
+        result = losses(restore(params), minibatch)
+        each, others = result if has_aux else (result, {})
         chex.assert_shape(each, (batch_size,))
         if size % batch_size == 0:
-            return each.mean(), each
-        each = jnp.where(jnp.arange(batch_size) < left, each, 0)
-        return each.sum() / jnp.minimum(left, batch_size).astype(each.dtype), each
+            return each.mean(), (each, others)
+        is_real = jnp.arange(batch_size) < left
+        each, others = jax.tree.map(lambda x: jnp.where(is_real, x, 0), (each, others))
+        return each.sum() / jnp.minimum(left, batch_size).astype(each.dtype), (each, others)
 
-    def step(carry: PyTree, minibatch: tuple[PyTree, Array]) -> tuple[PyTree, None]:
+    def step(carry: PyTree, minibatch: tuple[PyTree, Array]) -> tuple[PyTree, PyTree]:
         (params, optimizer_state), totals = carry
-        gradients, each = jax.grad(mean_loss, has_aux=True)(params, *minibatch)
+        gradients, (each, others) = jax.grad(mean_loss, has_aux=True)(params, *minibatch)
         updates, optimizer_state = optimizer.update(gradients, optimizer_state, params)
         learner = Learner(optax.apply_updates(params, updates), optimizer_state)
-        return (learner, totals + each.astype(totals.dtype)), None
+        return (learner, totals + each.astype(totals.dtype)), others
 
     def epoch(carry: PyTree, key: Array) -> tuple[PyTree, PyTree]:
         order = jnp.pad(permutation(key, size), (0, steps * batch_size - size))
@@ -103,10 +110,11 @@ def fit_further(
         left = size - batch_size * jnp.arange(steps)
         # The losses add up by their place in the batch, which needs no kernel of its own.
         dtype = jnp.result_type(*jax.tree.leaves(carry.params), jnp.float32)
-        (carry, totals), _ = jax.lax.scan(
+        (carry, totals), others = jax.lax.scan(
             step, (carry, jnp.zeros(batch_size, dtype)), (shuffled, left)
         )
-        return carry, (totals.sum() / size, evaluate(restore(carry.params)) if evaluate else None)
+        means = {name: values.sum(dtype=dtype) / size for name, values in others.items()} or None
+        return carry, (totals.sum() / size, evaluate(restore(carry.params)) if evaluate else means)
 
     start = learner._replace(params=carried)
     learner, (loss, evaluation) = jax.lax.scan(epoch, start, jax.random.split(key, epochs))

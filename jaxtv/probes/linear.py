@@ -11,7 +11,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxtv.learning.classes import cross_entropy, predicted_class
-from jaxtv.probes.scoring import Problem, Score, pose, read_features
+from jaxtv.probes.scoring import Problem, Score, make_problem, read_features
 from jaxtv.probes.whitening import centre, whitener
 from jaxtv.types import PyTree
 
@@ -51,7 +51,7 @@ def logistic_probe(
         train_size: The first examples train and the rest test. Static; two thirds by default.
         l2: The strength of the penalty.
     """
-    problem = pose(read_features(features)[0], targets, classes, train_size)
+    problem = make_problem(read_features(features)[0], targets, classes, train_size)
     score = _solve(problem, l2)
     if not isinstance(score.accuracy, jax.core.Tracer):
         _warn_if_penalty_decides(problem, l2, score)

@@ -14,7 +14,7 @@ from jaxtv.learning.classes import cross_entropy, predicted_class
 from jaxtv.learning.encoders import interleave
 from jaxtv.learning.networks import MLP
 from jaxtv.learning.training import fit
-from jaxtv.probes.scoring import Problem, Score, pose, read_features
+from jaxtv.probes.scoring import Problem, Score, make_problem, read_features
 from jaxtv.probes.whitening import centre, whitener
 from jaxtv.types import PyTree
 
@@ -51,7 +51,7 @@ def mlp_probe(
             what the features hold: raise this until it stops moving.
     """
     return _solve(
-        key, pose(read_features(features)[0], targets, classes, train_size), hidden, steps
+        key, make_problem(read_features(features)[0], targets, classes, train_size), hidden, steps
     )
 
 
@@ -69,7 +69,7 @@ def pair_probe(
     """`mlp_probe` on a pair, given as (φ, φ′ − φ) so that a small change is easy to find."""
     before, after = read_features(features, next_features)
     chex.assert_equal_shape([before, after])
-    problem = pose(interleave(before, after - before), targets, classes, train_size)
+    problem = make_problem(interleave(before, after - before), targets, classes, train_size)
     return _solve(key, problem, hidden, steps)
 
 

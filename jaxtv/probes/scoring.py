@@ -85,7 +85,7 @@ def _warn_if_not_finite(features: Array) -> None:
             )
 
 
-def pose(x: Array, targets: ArrayLike, classes: int, train_size: int | None) -> Problem:
+def make_problem(x: Array, targets: ArrayLike, classes: int, train_size: int | None) -> Problem:
     """Checks a probe's arguments, given what `read_features` made of its features."""
     y = as_array(targets, "targets")
     if x.ndim != 2 or y.ndim not in (1, 2) or len(x) != len(y):

@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 
 from jaxtv.errors import InputError
+from jaxtv.files import write_atomically
 from jaxtv.observations import as_float
 from jaxtv.options import Option
-from jaxtv.sweeps.files import write_atomically
 
 
 def save_gif(path: str | os.PathLike[str], frames: Any, zoom: int = 16, fps: float = 8) -> None:

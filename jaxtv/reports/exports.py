@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from jaxtv.sweeps.files import write_atomically
+from jaxtv.files import write_atomically
 from jaxtv.sweeps.outputs import CURVE, CURVE_X
 
 _FORMULA = r"\s*[=+\-@]|[\t\r]"

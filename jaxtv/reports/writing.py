@@ -20,6 +20,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from jaxtv.errors import InputError, OptionError
+from jaxtv.files import write_atomically
 from jaxtv.reports.drawing import STYLE, Plot
 from jaxtv.reports.exports import export
 from jaxtv.reports.figures import curve_figures, metric_figures
@@ -27,7 +28,6 @@ from jaxtv.reports.tables import TextTable, difference_table, summary_table, val
 from jaxtv.reports.terminal import as_text
 from jaxtv.sweeps import Experiment, load
 from jaxtv.sweeps.configs import Schema
-from jaxtv.sweeps.files import write_atomically
 from jaxtv.sweeps.folder import Folder
 from jaxtv.sweeps.manifest import Manifest
 from jaxtv.sweeps.statistics import axes_of, metrics_of
@@ -172,7 +172,8 @@ def _fix_layout(figure: Figure) -> None:
 
 def _fixed_settings(table: pd.DataFrame, axes: list[str]) -> dict[str, str]:
     fixed = [name for name in table.attrs["options"] if name not in axes]
-    given = {n: value_text(table[n].dropna().iloc[0]) for n in fixed if table[n].notna().any()}
+    values = {name: table[name].dropna().unique() for name in fixed}  # several, among parts
+    given = {name: ", ".join(map(value_text, each)) for name, each in values.items() if len(each)}
     nones = table.attrs.get("none_options", ())
     return {name: given.get(name, "none") for name in fixed if name in given or name in nones}
 

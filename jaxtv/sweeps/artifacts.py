@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from jaxtv.errors import InputError
+from jaxtv.files import write_atomically
 from jaxtv.sweeps.artifact_files import artifact_path, find_file
-from jaxtv.sweeps.files import write_atomically
 from jaxtv.sweeps.folder import Folder
 from jaxtv.types import PyTree
 

@@ -1,7 +1,6 @@
 """Whether two folders' records are of the same code."""
 
 import copy
-import json
 import warnings
 from typing import Any
 
@@ -9,7 +8,7 @@ from jaxtv.sweeps import provenance
 from jaxtv.sweeps.experiment import Experiment
 from jaxtv.sweeps.grids import Resolver
 from jaxtv.sweeps.manifest import Manifest
-from jaxtv.sweeps.programs import Recipe, trace
+from jaxtv.sweeps.tracing import Programs
 
 Code = dict[str, Any]  # an entry of a manifest's `code`
 _NAME_IT = "the experiment that made them (--experiment MODULE:ATTRIBUTE) can compare their code"
@@ -58,7 +57,7 @@ def _is_within(code: Code, other: Code) -> bool:
 
 
 def _traits(code: Code) -> dict[str, Any]:
-    fields = ", ".join(json.loads(code["programs"][0]["point"]))
+    fields = ", ".join(provenance.own_options(code["programs"][0]["point"]))
     names = {"experiment": code["experiment"], "revision": code["revision"]}
     return {**names, **code["settings"], "the list of options": fields}
 
@@ -77,10 +76,7 @@ def _contradicts(code: Code, manifest: Manifest, other: Code) -> bool:
 
 
 def _against(experiment: Experiment, code: Code) -> str | None:
-    return provenance.reconcile(
-        Manifest(code=[copy.deepcopy(code)]),
-        experiment,
-        Resolver(experiment),
-        [],
-        lambda point: trace(Recipe.of(experiment.run, point)),
-    ).cause
+    manifest, resolver = Manifest(code=[copy.deepcopy(code)]), Resolver(experiment)
+    programs = Programs(experiment.run)
+    resolver.settle = programs.settled
+    return provenance.reconcile(manifest, experiment, resolver, [], programs.of).cause

@@ -9,6 +9,7 @@ from typing import Any
 
 from jaxtv.errors import InputError, OptionError, unknown_name
 from jaxtv.options import Option, options_of, plain
+from jaxtv.parts import Fields, Part, Settings, part_of
 
 
 def is_group(value: Any) -> bool:
@@ -20,7 +21,28 @@ def _items(config: Any) -> Mapping[str, Any]:
     if isinstance(config, Mapping):
         return config
     fields = {field.name: getattr(config, field.name) for field in dataclasses.fields(config)}
-    return fields | getattr(config, "__dict__", {})  # `__post_init__` may set more than fields
+    fields |= getattr(config, "__dict__", {})  # `__post_init__` may set more than fields
+    return {name: value for name, value in fields.items() if name not in _parts(config)}
+
+
+def _parts(config: Any) -> dict[str, Part]:
+    """By the field that holds the part's settings."""
+    if isinstance(config, Mapping):
+        return {}
+    return {name: each.part for name, each in options_of(config).items() if each.part}
+
+
+def part_fields(config: Any, prefix: str = "") -> Fields:
+    """The options of the parts that a config has chosen, by their full names."""
+    fields = {
+        f"{prefix}{part.choice}.{name}": field._replace(twin=field.twin and prefix + field.twin)
+        for part in _parts(config).values()
+        for name, field in part.chosen(config).items()
+    }
+    for name, value in _items(config).items():
+        if is_group(value):
+            fields |= part_fields(value, f"{prefix}{name}.")
+    return fields
 
 
 def _like(mapping: Mapping[str, Any], items: dict[str, Any]) -> Mapping[str, Any]:
@@ -53,7 +75,9 @@ class Schema:
         if not is_group(config):
             raise InputError(f"a config must be a dataclass instance or a dict, not {config!r}")
         self.config, self._prefix = config, prefix
-        self._own = options_of(config)
+        self._own = {name: each for name, each in options_of(config).items() if not each.part}
+        self.parts = {prefix + part.choice: part for part in _parts(config).values()}
+        self.part_options: dict[str, Option] = {}  # of the parts that were met so far
         self._groups: dict[str, Schema] = {}
         self.options: dict[str, Option] = {}  # here `applies` only tells that one may not
         self.has_conditional_group = False
@@ -66,6 +90,7 @@ class Schema:
                     inner: dataclasses.replace(option, applies=option.applies or declared.applies)
                     for inner, option in self._groups[name].options.items()
                 }
+                self.parts |= self._groups[name].parts
                 inside = self._groups[name].has_conditional_group
                 self.has_conditional_group |= bool(declared.applies) or inside
             else:
@@ -74,18 +99,27 @@ class Schema:
     @property
     def may_be_none(self) -> list[str]:
         """The options that are missing from a row only where they are set to `None`."""
-        return [name for name, declared in self.options.items() if not declared.applies]
+        always = [name for name, declared in self.options.items() if not declared.applies]
+        return [*always, *self.part_options]  # a point leaves out those that do not apply
+
+    @property
+    def all_options(self) -> dict[str, Option]:
+        return self.options | self.part_options
 
     def find(self, name: str) -> str:
         """The option that `name` means, in any letter case and with dashes or underscores."""
-        if name in self.options:
+        if name in self.options or name in self.part_options:
             return name
-        matches = [known for known in self.options if spelled(known) == spelled(str(name))]
+        options = list(self.all_options)
+        matches = [known for known in options if spelled(known) == spelled(str(name))]
         if len(matches) != 1:
-            inside = [known for known in self.options if known.startswith(f"{name}.")]
+            inside = [known for known in options if known.startswith(f"{name}.")]
             if inside:
                 raise InputError(f"{name!r} is a group: set its fields, such as {inside[0]!r}")
-            raise unknown_name("option", str(name), self.options)
+            if choice := part_of(spelled(str(name)), self.parts):
+                owned = [known for known in options if known.startswith(f"{choice}.")]
+                raise unknown_name(f"option of the chosen {choice}:", str(name), owned)
+            raise unknown_name("option", str(name), options)
         return matches[0]
 
     def resolve(self, settings: Mapping[str, Any]) -> tuple[Any, set[str]]:
@@ -104,11 +138,18 @@ class Schema:
                     raise OptionError(path, values[name], "must be a function, given from Python")
         if isinstance(self.config, Mapping):
             return _like(self.config, values), unused
+        for name, part in _parts(self.config).items():
+            base, path = getattr(self.config, name), f"{self._prefix}{part.choice}."
+            values[name] = Settings(
+                (option, settings[path + option] if path + option in settings else base[option])
+                for option in part.offered(values[part.choice])
+                if path + option in settings or option in base
+            )
         config = dataclasses.replace(self.config, **values)
         defaults = {
             field.name: field.default
             for field in dataclasses.fields(config)
-            if field.init and (applies := self._own[field.name].applies) and not applies(config)
+            if (applies := self._own.get(field.name, Option()).applies) and not applies(config)
         }
         for name in defaults:
             unused.update(
@@ -139,6 +180,10 @@ def with_tracers(config: Any, values: Mapping[str, Any], prefix: str = "") -> An
     }
     if isinstance(config, Mapping):
         return _like(config, fields)
+    for name, part in _parts(config).items():
+        path = f"{prefix}{part.choice}."
+        traced = {n.removeprefix(path): x for n, x in values.items() if n.startswith(path)}
+        fields[name] = Settings({**getattr(config, name), **traced}, getattr(config, part.choice))
     config = copy.copy(config)
     for name, value in fields.items():
         object.__setattr__(config, name, value)

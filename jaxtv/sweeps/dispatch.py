@@ -12,7 +12,7 @@ import numpy as np
 from jaxtv.sweeps.memory import failed_alone, is_out_of_memory
 from jaxtv.sweeps.programs import Inputs
 from jaxtv.sweeps.rows import point_of, seed_of
-from jaxtv.sweeps.shipping import Parcel
+from jaxtv.sweeps.shipping import PortableProgram
 from jaxtv.sweeps.workers import Finished, Sizing
 
 
@@ -20,7 +20,7 @@ from jaxtv.sweeps.workers import Finished, Sizing
 class Job:
     """The runs that one program has to do."""
 
-    parcel: Parcel | None  # dropped with its executables when the job is done
+    portable: PortableProgram | None  # dropped with its executables when the job is done
     sizing: Sizing
     runs: np.ndarray  # ids, see rows.run_ids
     keeps_artifacts: np.ndarray  # [runs] bool
@@ -65,7 +65,7 @@ def dispatch(
             on_finished(job, job.runs[places.start : places.stop], future.result())
             job.left -= len(places)
             if not job.left:
-                job.parcel = None
+                job.portable = None
     finally:
         for future in under_way:
             future.cancel()
@@ -84,12 +84,12 @@ def _next_chunks(jobs: Sequence[Job], count: int) -> Iterator[tuple[Job, range]]
 
 
 def _submit(executor: Executor, job: Job, places: range) -> Future[Finished]:
-    assert job.parcel is not None
+    assert job.portable is not None
     span = slice(places.start, places.stop)
     points, seeds = point_of(job.runs[span]), seed_of(job.runs[span])
     inputs = Inputs(seeds.astype(np.uint32), {name: of[points] for name, of in job.values.items()})
     keep = np.flatnonzero(job.keeps_artifacts[span]).tolist()
-    return executor.submit(Parcel.run, job.parcel, job.sizing.chunk, inputs, keep)
+    return executor.submit(PortableProgram.run, job.portable, job.sizing.chunk, inputs, keep)
 
 
 def _narrow(job: Job, failed_width: int, error: BaseException) -> None:

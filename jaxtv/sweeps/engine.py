@@ -16,7 +16,7 @@ from jaxtv.sweeps.folder import Folder
 from jaxtv.sweeps.hardware import local_worker_count
 from jaxtv.sweeps.launch import Launch
 from jaxtv.sweeps.requests import Artifacts, Request, read_request
-from jaxtv.sweeps.shipping import Parcel
+from jaxtv.sweeps.shipping import PortableProgram
 
 # An executor does not tell its size. These keep a cluster of up to a few hundred workers busy.
 _FOREIGN_WINDOW = 1024
@@ -118,8 +118,8 @@ def carry_out(
             window, machines, compile_ahead = 2 * workers, 1, workers > 1
         for number, (places, runs) in enumerate(each for each in missing if len(each[1])):
             job = launch.add_job(places, runs, executor, machines, progress)
-            if compile_ahead and number == 0 and job.parcel:  # while the others are traced
-                executor.submit(Parcel.prepare, job.parcel, job.sizing.chunk)
+            if compile_ahead and number == 0 and job.portable:  # while the others are traced
+                executor.submit(PortableProgram.prepare, job.portable, job.sizing.chunk)
         launch.run(executor, window, progress, compile_ahead, meanwhile)
         return launch.table()
 

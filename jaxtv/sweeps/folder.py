@@ -19,7 +19,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from jaxtv.errors import InputError, OptionError
-from jaxtv.sweeps.files import UNFINISHED, write_atomically
+from jaxtv.files import UNFINISHED, write_atomically
 from jaxtv.sweeps.manifest import DamagedManifest, Manifest
 from jaxtv.sweeps.origins import Origin, disagree
 from jaxtv.sweeps.rows import Rows

@@ -1,10 +1,11 @@
 """From axes, points and seeds to the runs that they ask for."""
 
+import dataclasses
 import enum
 import itertools
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any, NamedTuple
 from warnings import warn
 
@@ -12,24 +13,44 @@ import numpy as np
 
 from jaxtv.errors import InputError, OptionError
 from jaxtv.options import Option, plain
-from jaxtv.sweeps.configs import Schema, by_option, leaves, stored_form
+from jaxtv.parts import Fields, part_of
+from jaxtv.sweeps.configs import (
+    Schema,
+    by_option,
+    leaves,
+    part_fields,
+    stored_form,
+)
 from jaxtv.sweeps.experiment import Experiment
+from jaxtv.sweeps.offers import offer_parts, without_other_parts
 
 MAX_RUNS = 10_000_000  # the table of results has to fit in memory
 MAX_POINTS = 1_000_000
 MAX_PROGRAMS = 1_000
 MAX_SEED = 2**32 - 1
 RESERVED_COLUMNS = ("seed", "diverged", "code_version")
+_UNDECLARED = Option()
 
 
 class Point(NamedTuple):
     """One resolved config."""
 
-    identity: str  # JSON of its options, null where one does not apply
+    identity: str  # JSON of its options: null where one does not apply, or left out if a part's
     config: Any
     static: str  # equal for points that share a compiled program
     traced: dict[str, Any]
     derived: dict[str, Any] | None  # numbers that `run` sees and the identity does not show
+    traced_in_parts: tuple[str, ...] = ()
+
+    def with_static(self, names: Collection[str]) -> "Point":
+        """With these traced options of its parts compiled in."""
+        if not names:
+            return self
+        return self._replace(
+            static=self.static + repr({name: self.traced[name] for name in names}),
+            traced={name: value for name, value in self.traced.items() if name not in names},
+            traced_in_parts=(),
+        )
 
 
 class Resolver:
@@ -39,23 +60,37 @@ class Resolver:
         self.schema = schema = Schema(experiment.config)
         if clash := [name for name in RESERVED_COLUMNS if name in schema.options]:
             raise InputError(f"config field {clash[0]!r} has the name of a sweep's own column")
-        self._is_traced = {name: declared.traced for name, declared in schema.options.items()}
+        self.settle: Callable[[Point], Point] = lambda point: point  # see `Programs.settled`
+        self._is_traced: dict[str, bool] = {}  # whatever the options declare
         for names, traced in ((experiment.traced, True), (experiment.static, False)):
             listed = [names] if isinstance(names, str) else names
-            self._is_traced |= {schema.find(name): traced for name in listed}
+            for name in listed:
+                self._is_traced[name if part_of(name, schema.parts) else schema.find(name)] = traced
 
-    def __call__(self, settings: Mapping[str, Any]) -> Point:
+    def __call__(self, settings: Mapping[str, Any], given: Collection[str] = ()) -> Point:
+        """Among the options `given`, twins are refused."""
         config, unused = self.schema.resolve(settings)
+        fields = part_fields(config) if self.schema.parts else {}
+        _refuse_twins(fields, given)
+        fields = {n: field for n, field in fields.items() if field.applies}
+        self.schema.part_options |= {name: field.option for name, field in fields.items()}
+        options = self.schema.options | {name: field.option for name, field in fields.items()}
         stored, static, traced, derived = {}, [], {}, {}
-        for name, value in leaves(config):
-            if name in self.schema.options:
+        for name, value in (*leaves(config), *((n, field.value) for n, field in fields.items())):
+            if name in options:
                 stored[name] = None if name in unused else stored_form(name, value)
             if isinstance(value, int | float) and (
                 name not in stored or isinstance(value, enum.Enum)
             ):
                 derived[name] = value + 0
-            declared = self._is_traced.get(name)
-            if value is not None and (isinstance(value, float) if declared is None else declared):
+            declared = options.get(name, _UNDECLARED)
+            if name in self._is_traced:
+                declared = dataclasses.replace(declared, traced=self._is_traced[name])
+            if name in fields:
+                if fields[name].twin and not fields[name].overrides_twin:
+                    continue  # `run` reads it from there
+                static.append(name)
+            if declared.traces(value):
                 traced[name] = _traceable(name, value)
                 static.append(type(traced[name]).__name__)
             elif name in stored and not callable(value):
@@ -63,7 +98,14 @@ class Resolver:
             else:
                 static.append(_text_of_unstored(value))
         identity = json.dumps(stored, sort_keys=True)
-        return Point(identity, config, repr(static), traced, derived or None)
+        in_parts = tuple(name for name in fields if name in traced)
+        return self.settle(Point(identity, config, repr(static), traced, derived or None, in_parts))
+
+
+def _refuse_twins(fields: Fields, given: Collection[str]) -> None:
+    for name, field in fields.items():
+        if name in given and field.twin in given:
+            raise OptionError(name, field.value, f"{field.twin} sets the same thing: keep one")
 
 
 def _text_of_unstored(value: Any) -> str:
@@ -90,15 +132,19 @@ def expand(
     seed_count: int,
 ) -> list[Point]:
     """Each of `points` crossed with the axes, in order and without repeats."""
-    schema = resolver.schema
+    schema, points = resolver.schema, _listed_points(points)
+    if schema.parts and isinstance(grid, Mapping):  # it is read twice, and may hold a generator
+        grid = {name: _as_list(x) if isinstance(x, Iterator) else x for name, x in leaves(grid)}
+    offer_parts(schema, default_grid, grid, points)
     given = read_axes(schema, grid)
-    axes = read_axes(schema, default_grid) | given
-    crossings = []
-    for point in _listed_points(points):
+    axes = read_axes(schema, without_other_parts(schema, default_grid)) | given
+    crossings, named = [], []
+    for point in points:
         fixed = by_option(schema, point)
         if clash := sorted(fixed.keys() & given.keys()):
             raise InputError(f"{clash[0]} is set both by a point and for all points: keep one")
         crossings.append(axes | {name: [value] for name, value in fixed.items()})
+        named.append({*given, *fixed})
 
     count = sum(math.prod(map(len, crossing.values())) for crossing in crossings)
     if count > MAX_POINTS:
@@ -109,7 +155,8 @@ def expand(
 
     unique: dict[str, Point] = {}
     programs: dict[str, str] = {}
-    for point_ in map(resolver, _products(crossings)):
+    asked = zip(crossings, named, strict=True)
+    for point_ in (resolver(each, names) for axes, names in asked for each in _products(axes)):
         static = programs.setdefault(point_.static, point_.static)  # one copy of the text
         if unique.setdefault(point_.identity, point_._replace(static=static)).static != static:
             raise InputError(f"two different configs would be stored as {point_.identity}")
@@ -118,24 +165,28 @@ def expand(
                 f"the static axes need over {MAX_PROGRAMS:,} compiled programs: trace one of them"
             )
     for name, values in given.items():
-        gap = f"{json.dumps(name)}: null"
-        may_not_apply = schema.options[name].applies and None not in values
-        if may_not_apply and all(gap in identity for identity in unique):
+        key = f"{json.dumps(name)}: "
+        may_not_apply = name in schema.part_options or schema.options[name].applies
+        is_gap = (key not in each or f"{key}null" in each for each in unique)
+        if may_not_apply and None not in values and "none" not in values and all(is_gap):
             warn(f"{name} applies to none of these runs, and changes nothing", stacklevel=3)
     return list(unique.values())
 
 
+def _as_list(values: Iterable[Any]) -> list[Any]:
+    """Cut off just past the limit."""
+    return list(itertools.islice(values, MAX_POINTS + 1))
+
+
 def _listed_points(points: Iterable[Mapping[str, Any]] | None) -> list[Mapping[str, Any]]:
-    listed = [{}] if points is None else list(itertools.islice(points, MAX_POINTS + 1))
+    listed = [{}] if points is None else _as_list(points)
     if not listed or not all(isinstance(point, Mapping) for point in listed):
         raise InputError("points must be a list of one or more dicts")
     return listed
 
 
-def _products(crossings: Iterable[Mapping[str, Sequence[Any]]]) -> Iterator[dict[str, Any]]:
-    for axes in crossings:
-        for values in itertools.product(*axes.values()):
-            yield dict(zip(axes, values, strict=True))
+def _products(axes: Mapping[str, Sequence[Any]]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
 
 
 def read_axes(schema: Schema, grid: Mapping[str, Any]) -> dict[str, Sequence[Any]]:
@@ -144,12 +195,12 @@ def read_axes(schema: Schema, grid: Mapping[str, Any]) -> dict[str, Sequence[Any
         several = isinstance(given, Iterable) and not isinstance(given, str | enum.Enum)
         if several and getattr(given, "ndim", 1) != 0:
             source = np.asarray(given) if hasattr(given, "ndim") else given
-            values = list(itertools.islice(source, MAX_POINTS + 1))
+            values = _as_list(source)
         else:
             values = [given]
         if not values:
             raise OptionError(name, given, "needs at least one value")
-        is_one_tuple = schema.options[name].is_tuple and not isinstance(values[0], list | tuple)
+        is_one_tuple = schema.all_options[name].is_tuple and not isinstance(values[0], list | tuple)
         axes[name] = [given] if is_one_tuple else values
     return axes
 

@@ -21,16 +21,17 @@ from jaxtv.sweeps.configs import stored_form
 from jaxtv.sweeps.dispatch import Job, dispatch
 from jaxtv.sweeps.experiment import Experiment
 from jaxtv.sweeps.folder import Folder, set_aside
-from jaxtv.sweeps.grids import Point, Resolver
+from jaxtv.sweeps.grids import Resolver
 from jaxtv.sweeps.hardware import Hardware, local_hardware
 from jaxtv.sweeps.manifest import Manifest
 from jaxtv.sweeps.origins import Origin
 from jaxtv.sweeps.plans import describe_programs
-from jaxtv.sweeps.programs import Program, Recipe, trace
+from jaxtv.sweeps.programs import Program
 from jaxtv.sweeps.progress import show_progress
 from jaxtv.sweeps.requests import Request
 from jaxtv.sweeps.rows import Rows, point_of, run_ids, seed_of
-from jaxtv.sweeps.shipping import Parcel
+from jaxtv.sweeps.shipping import PortableProgram
+from jaxtv.sweeps.tracing import Programs
 from jaxtv.sweeps.workers import Finished
 
 
@@ -40,10 +41,11 @@ class Launch:
     def __init__(self, request: Request, folder: Folder | None) -> None:
         self._request, self._folder = request, folder
         self._experiment, self._resolver = request.experiment, request.resolver
-        self._points, self._seeds = request.points, request.seeds
+        self._programs = Programs(request.experiment.run, request.deterministic)
+        self._resolver.settle = self._programs.settled
+        self._points, self._seeds = list(map(self._programs.settled, request.points)), request.seeds
         self._hardware: Hardware | None = None  # a worker's
         self._manifest = folder.read_manifest(required=False) if folder else Manifest()
-        self._programs: dict[str, Program] = {}
         self._jobs: list[tuple[Job, dict[str, Any]]] = []  # with its entry in the manifest
         self._code: dict[str, Any] | None = None
         self._entries: dict[str, list[dict[str, Any]]] = {}  # the manifest's, by static values
@@ -91,7 +93,7 @@ class Launch:
             return None
         done = self._rows.points_of(len(self._manifest.code))
         cause, self._entries = provenance.reconcile(
-            self._manifest, self._experiment, self._resolver, self._points, self._program_of, done
+            self._manifest, self._experiment, self._resolver, self._points, self._programs.of, done
         )
         return cause
 
@@ -111,7 +113,7 @@ class Launch:
             # Seed by seed, so that an interrupted sweep has whole pairs.
             ids = run_ids(self._numbers[places][None, :], self._seeds[:, None]).ravel()
             asks_more = (
-                complete is not done and self._program_of(self._points[places[0]]).has_artifacts
+                complete is not done and self._programs.of(self._points[places[0]]).has_artifacts
             )
             missing.append(
                 (places, ids[np.isin(ids, complete if asks_more else done, invert=True)])
@@ -122,7 +124,7 @@ class Launch:
         """One row per program, with what sets it apart. Traces those with runs to do."""
         for places, runs in missing:
             if len(runs):
-                self._program_of(self._points[places[0]])
+                self._programs.of(self._points[places[0]])
         groups = [[self._points[place] for place in places] for places, _ in missing]
         return describe_programs(groups, self._resolver.schema).assign(
             points=[len(places) for places, _ in missing],
@@ -140,15 +142,20 @@ class Launch:
     ) -> Job:
         """Traces and sizes one program."""
         points = [self._points[place] for place in places]
-        program = self._program_of(points[0])
+        program = self._programs.of(points[0])
         if self._hardware is None:
             self._hardware = executor.submit(local_hardware).result()
             if progress:
                 workers = "workers with " * (machines > 1)
                 print(f"running on {workers}{self._hardware}", file=sys.stderr, flush=True)
         platform, chunk = self._hardware.platform, self._request.chunk
-        parcel, fingerprint = Parcel(program, platform), program.lowering(platform).fingerprint
-        sizing = executor.submit(Parcel.size, parcel, len(runs), machines, chunk).result()
+        portable, fingerprint = (
+            PortableProgram(program, platform),
+            program.lowering(platform).fingerprint,
+        )
+        sizing = executor.submit(
+            PortableProgram.size, portable, len(runs), machines, chunk
+        ).result()
 
         self._code = self._code or provenance.describe_code(self._experiment)
         entries = self._entries.get(points[0].static, ())
@@ -173,7 +180,7 @@ class Launch:
         artifacts = self._request.artifacts
         keeps = (artifacts == "all") | ((artifacts == "first") & (seed_of(runs) == self._seeds[0]))
         keeps &= bool(self._folder and program.has_artifacts)
-        job = Job(parcel, sizing, runs, keeps, values, program.cost.work)
+        job = Job(portable, sizing, runs, keeps, values, program.cost.work)
         self._jobs.append((job, entry))
         self._note_columns(program)
         return job
@@ -194,8 +201,8 @@ class Launch:
 
         def keep(job: Job, ids: np.ndarray, finished: Finished) -> None:
             # Parts of a compile use one core, so it should not wait until the others are idle.
-            if (after := following.pop(id(job), None)) and after.parcel:
-                executor.submit(Parcel.prepare, after.parcel, after.sizing.chunk)
+            if (after := following.pop(id(job), None)) and after.portable:
+                executor.submit(PortableProgram.prepare, after.portable, after.sizing.chunk)
             chunk = self._rows.chunk(ids, finished.columns, len(self._manifest.code))
             if self._folder:
                 self._save_narrowed_chunks()
@@ -223,12 +230,6 @@ class Launch:
         manifest = self._manifest
         return self._rows.frame(manifest.options, manifest.metrics, wanted, manifest.may_be_none)
 
-    def _program_of(self, point: Point) -> Program:
-        if point.static not in self._programs:
-            recipe = Recipe.of(self._experiment.run, point, self._request.deterministic)
-            self._programs[point.static] = trace(recipe)
-        return self._programs[point.static]
-
     def _note_columns(self, program: Program) -> None:
         manifest, names = self._manifest, program.traced.out_info[0]
         manifest.metrics = [
@@ -237,7 +238,7 @@ class Launch:
         manifest.curve_labels |= program.curve_labels
 
     def _record_request(self) -> dict[str, Any]:
-        manifest, experiment = self._manifest, self._experiment
+        manifest, experiment, schema = self._manifest, self._experiment, self._resolver.schema
         if self._code is not None and not any(self._code is code for code in manifest.code):
             manifest.code.append(self._code)
         manifest.experiment = {
@@ -246,9 +247,9 @@ class Launch:
             "headline": list(experiment.headline),
             "compare": self._compare,
             "has_figures": experiment.figures is not None,
-            "may_be_none": self._resolver.schema.may_be_none,
+            "may_be_none": schema.may_be_none,
         }
-        manifest.options = list(dict.fromkeys([*manifest.options, *self._resolver.schema.options]))
+        manifest.options = list(dict.fromkeys([*manifest.options, *schema.all_options]))
         manifest.add_request([point.identity for point in self._points], self._seeds)
         record = {
             "started": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
@@ -282,5 +283,5 @@ def _read_comparison(experiment: Experiment, resolver: Resolver) -> list[Any] | 
         return None
     written, *levels = experiment.compare
     name = resolver.schema.find(written)
-    declared = resolver.schema.options[name]
+    declared = resolver.schema.all_options[name]
     return [name, *(stored_form(name, declared.read(name, level)) for level in levels)]

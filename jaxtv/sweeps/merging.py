@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa
 
 from jaxtv.errors import InputError
+from jaxtv.files import write_atomically
 from jaxtv.sweeps import provenance
 from jaxtv.sweeps.comparing import difference
 from jaxtv.sweeps.experiment import Experiment
-from jaxtv.sweeps.files import write_atomically
 from jaxtv.sweeps.folder import Folder, load
 from jaxtv.sweeps.grids import Resolver
 from jaxtv.sweeps.manifest import Manifest

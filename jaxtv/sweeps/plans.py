@@ -17,20 +17,34 @@ def describe_programs(groups: Sequence[Sequence[Point]], schema: Schema) -> pd.D
     statics = [
         {
             name: repr(value)
-            for name, value in leaves(points[0].config)
+            for name, value in _values(points[0]).items()
             if name not in points[0].traced
         }
         for points in groups
     ]
-    names = [name for name, _ in leaves(groups[0][0].config)]
-    telling = [name for name in names if len({static.get(name) for static in statics}) > 1]
+    names = dict.fromkeys(name for points in groups for name in _values(points[0]))
+    telling: list[str] = []
+    for name in names:
+        # A part's option mostly follows from the choice of the part, and then tells nothing.
+        known = telling if name in schema.part_options else []
+        if _kinds(statics, [*known, name]) > _kinds(statics, known):
+            telling.append(name)
     rows = [{name: _values_text(name, points, schema) for name in telling} for points in groups]
     return pd.DataFrame(rows, index=range(len(rows)))
 
 
+def _values(point: Point) -> dict[str, Any]:
+    own = dict(leaves(point.config))
+    return own | {name: x for name, x in json.loads(point.identity).items() if name not in own}
+
+
+def _kinds(statics: list[dict[str, str]], names: list[str]) -> int:
+    return len({tuple(map(static.get, names)) for static in statics})
+
+
 def _values_text(name: str, points: Sequence[Point], schema: Schema) -> str:
     def text(point: Point) -> str:
-        value: Any = (dict(leaves(point.config)) | json.loads(point.identity)).get(name)
+        value: Any = (dict(leaves(point.config)) | json.loads(point.identity)).get(name, "–")
         if value is None:
             return "–" if name in schema.options and schema.options[name].applies else "none"
         return str(value)

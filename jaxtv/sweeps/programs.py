@@ -4,7 +4,7 @@ import contextlib
 import functools
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax.extend.core
@@ -13,7 +13,7 @@ from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec, make_single_device_sharding
 
 from jaxtv.errors import InputError
-from jaxtv.sweeps.configs import leaves, with_tracers
+from jaxtv.sweeps.configs import leaves, part_fields, with_tracers
 from jaxtv.sweeps.experiment import Run
 from jaxtv.sweeps.grids import RESERVED_COLUMNS, Point
 from jaxtv.sweeps.outputs import key_as_data, to_columns
@@ -78,7 +78,7 @@ class Program:
         self.recipe = recipe
         self.curve_labels: dict[str, str] = {}
         self._lowerings: dict[str, Lowering] = {}
-        taken = {*RESERVED_COLUMNS, *dict(leaves(recipe.config))}
+        taken = {*RESERVED_COLUMNS, *dict(leaves(recipe.config)), *part_fields(recipe.config)}
 
         def one_run(inputs: Inputs) -> tuple[Any, Any]:
             key: Array = jax.random.key(inputs.seed)
@@ -176,28 +176,3 @@ def _fields_read(traced: Any, names: list[str]) -> list[str]:
     used = {id(var) for eqn in jaxpr.eqns for var in eqn.invars} | set(map(id, jaxpr.outvars))
     fields = jaxpr.invars[len(jaxpr.invars) - len(names) :]
     return [name for name, var in zip(names, fields, strict=True) if id(var) in used]
-
-
-def trace(recipe: Recipe) -> Program:
-    """The program, or an error that names the traced field that `run` needs as a plain value."""
-    try:
-        return Program(recipe)
-    except (TypeError, IndexError, ValueError, AttributeError, jax.errors.JAXTypeError) as error:
-        if isinstance(error, InputError) or not recipe.dtypes:
-            raise
-        failure = error
-
-    def traces_with(*names: str) -> bool:
-        try:
-            Program(replace(recipe, dtypes={name: recipe.dtypes[name] for name in names}))
-        except Exception:
-            return False
-        return True
-
-    culprits = [name for name in recipe.dtypes if not traces_with(name)] if traces_with() else []
-    if not culprits:
-        raise failure
-    raise InputError(
-        f"run needs {' and '.join(culprits)} as a plain value (for a shape, a range or an `if`), "
-        f"but it is traced: pass static={culprits!r} or declare it with option(traced=False)"
-    ) from failure

@@ -13,7 +13,8 @@ import jax.extend.core
 
 import jaxtv
 from jaxtv.errors import InputError, OptionError
-from jaxtv.sweeps.configs import leaves, stored_form
+from jaxtv.parts import part_of
+from jaxtv.sweeps.configs import leaves, part_fields, stored_form
 from jaxtv.sweeps.experiment import Experiment
 from jaxtv.sweeps.grids import Point, Resolver
 from jaxtv.sweeps.manifest import Manifest
@@ -101,15 +102,24 @@ def upgrade_points(
     stored, options = manifest.code[-1], resolver.schema.options
     if cause := _declared_difference(stored, describe_code(experiment), resolver):
         raise InputError(cause)
-    old_names = json.loads(stored["programs"][0]["point"]).keys()
+    old_names = own_options(stored["programs"][0]["point"])
     added = {name: options[name].in_old_rows[0] for name in options if name not in old_names}
     rebuild = _Rebuilder(resolver, points, added)
     # The first release stored the defaults of a group that did not apply.
-    if added or resolver.schema.has_conditional_group:
-        older = (old for old in manifest.points() if json.loads(old).keys() == old_names)
-        renamed = ((old, rebuild(old).identity) for old in older)
-        manifest.upgrade({old: now for old, now in renamed if old != now})
+    if added or resolver.schema.has_conditional_group or resolver.schema.parts:
+        renamed = {}
+        for old in (old for old in manifest.points() if own_options(old) == old_names):
+            # A point of earlier code may name a part that is gone, or has other options.
+            with contextlib.suppress(*[InputError] * bool(resolver.schema.parts)):
+                renamed[old] = rebuild(old).identity
+        manifest.upgrade({old: now for old, now in renamed.items() if old != now})
     return rebuild
+
+
+def own_options(identity: str) -> list[str]:
+    """Those that every point of its config has: all but its parts'."""
+    names = json.loads(identity)
+    return [name for name in names if not part_of(name, names)]
 
 
 def forget_unused_code(manifest: Manifest, rows: Rows) -> bool:
@@ -138,7 +148,7 @@ def _declared_difference(
             return f"{what} {stored[what]!r}, and this is {now[what]!r}"
     if changed := differences(stored["settings"], now["settings"]):
         return f"other JAX settings ({changed})"
-    options, old_names = resolver.schema.options, json.loads(stored["programs"][0]["point"])
+    options, old_names = resolver.schema.options, own_options(stored["programs"][0]["point"])
     if removed := [name for name in old_names if name not in options]:
         return f"a config that had the field {removed[0]!r}"
     if undeclared := [n for n in options if n not in old_names and not options[n].in_old_rows]:
@@ -188,13 +198,25 @@ class _Rebuilder:
                     self._originals.setdefault(name, {})[text] = value
 
     def __call__(self, identity: str) -> Point:
-        settings = dict(self._added)
-        for name, value in json.loads(identity).items():
-            originals = self._originals[name]
+        stored = json.loads(identity)
+        in_parts = {name: value for name, value in stored.items() if part_of(name, stored)}
+        settings = self._added | in_parts
+        for name in own_options(identity):
+            value, originals = stored[name], self._originals[name]
             if json.dumps(value) in originals:
                 settings[name] = originals[json.dumps(value)]
             elif any(map(callable, originals.values())):
                 raise OptionError(name, value, "add this function to the grid")
             elif value is not None or not self._resolver.schema.options[name].applies:
                 settings[name] = value
-        return self._resolver(settings)
+        point = self._resolver(settings)
+        if not in_parts:  # as in the first release, where a part's options could not be set
+            return point
+        fields = {name: each for name, each in part_fields(point.config).items() if each.applies}
+        if removed := sorted(in_parts.keys() - fields.keys()):
+            raise InputError(f"a part had the option {removed[0]!r}")
+        added = {name: fields[name].option.in_old_rows for name in fields if name not in in_parts}
+        if undeclared := [name for name, old in added.items() if not old]:
+            raise InputError(f"{undeclared[0]!r} is new: option(in_old_rows=...) gives it a value")
+        old_values = {name: old[0] for name, old in added.items()}
+        return self._resolver(settings | old_values) if added else point

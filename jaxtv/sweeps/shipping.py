@@ -20,7 +20,7 @@ from jaxtv.sweeps.workers import Finished, Runner, Sizing
 _unpacking = threading.Lock()
 
 
-class Parcel:
+class PortableProgram:
     """Stands in for a `Runner` on any executor. Each process unpacks and compiles it once."""
 
     def __init__(self, program: Program, platform: str) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from jaxtv.errors import InputError, unknown_name
 from jaxtv.options import Option
+from jaxtv.parts import part_of
 from jaxtv.sweeps.configs import stored_form
 from jaxtv.sweeps.grids import RESERVED_COLUMNS
 from jaxtv.sweeps.intervals import Statistic, interval
@@ -21,17 +22,20 @@ class Nothing(float):
 
 
 def axes_of(table: pd.DataFrame) -> list[str]:
-    """The options that take more than one value. Being missing is not a value."""
+    """The options that take more than one value. Being missing is not a value.
+
+    The option of a part is left out where it follows from the others, as its default does.
+    """
     if "options" not in table.attrs:
         raise InputError("this table does not say which columns are options: pass by=[...]")
     options = [name for name in table.attrs["options"] if name in table]
-    axes = [name for name in options if table[name].nunique() > 1]
-    if others := [name for name in options if name not in axes and table[name].nunique() == 1]:
-        # An option that is None in some rows may be all that tells two points apart.
-        gaps = [name for name in others if table[name].hasnans]
-        for name in gaps:
-            known = len(table[axes].drop_duplicates()) if axes else 1
-            axes += [name] * (len(table[[*axes, name]].drop_duplicates()) > known)
+    varied = [name for name in options if table[name].nunique() > 1]
+    axes = [name for name in varied if not part_of(name, table.attrs["options"])]
+    # An option that is None in some rows may be all that tells two points apart.
+    gaps = [name for name in options if table[name].nunique() == 1 and table[name].hasnans]
+    for name in (*(name for name in varied if name not in axes), *gaps):
+        known = len(table[axes].drop_duplicates()) if axes else 1
+        axes += [name] * (len(table[[*axes, name]].drop_duplicates()) > known)
     return axes
 
 

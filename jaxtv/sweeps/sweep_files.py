@@ -1,5 +1,6 @@
 """A sweep written down as TOML."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -16,15 +17,24 @@ def read_sweep_file(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise InputError(f"is over {_MAX_BYTES // 2**20} MiB")
-        return _checked(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        text = path.read_text(encoding="utf-8-sig")
+        return _checked(tomllib.loads(text))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: is not UTF-8 text: save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: is not valid TOML: {error}") from None
+        raise InputError(f"{path}: is not valid TOML: {error}{_quoting_hint(text)}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _quoting_hint(text: str) -> str:
+    """Unquoted, `bonus.ridge` makes a table of `bonus`, which then cannot hold a name too."""
+    for key, head in re.findall(r"^[ \t]*(([\w-]+)\.[\w.-]+)[ \t]*=", text, re.MULTILINE):
+        if re.search(rf"^[ \t]*\"?{head}\"?[ \t]*=", text, re.MULTILINE):
+            return f'. A dotted key must be quoted: write "{key}" = ...'
+    return ""
 
 
 def _checked(document: dict[str, Any]) -> dict[str, Any]:

@@ -25,7 +25,8 @@ def check_bonus(
     It must trace under `jit` and `vmap`, with typed and legacy keys, with x64 off and on and rank
     promotion set to raise. Its state must keep its shape and type, its rewards must be finite
     scalars, and it must learn nothing from an invalid pair. Such a pair's `obs` is real, and may
-    count. The extras are `reward`, `state_id` and `next_state_id`.
+    count. The extras are `reward`, `state_id`, `next_state_id` and, for discrete actions,
+    `log_probs`.
     """
 
     def cycle(bonus: Bonus, key: Array, transitions: Transition) -> tuple[PyTree, ...]:
@@ -76,4 +77,7 @@ def _transitions(observation_shape: tuple[int, ...], action_spec: ActionSpec) ->
             "reward": np.zeros(_LEADING, np.float32),
         },
     )
+    if isinstance(action_spec, Discrete):
+        logits = jax.random.normal(jax.random.key(2), (*_LEADING, action_spec.count), jnp.float32)
+        transitions.extras["log_probs"] = jax.nn.log_softmax(logits)
     return jax.tree.map(jnp.asarray, transitions)

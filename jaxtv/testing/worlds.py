@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxtv.envs import World, collect
+from jaxtv.envs.abilities import Waits
 from jaxtv.testing.claims import assert_alike, checking, require
 from jaxtv.types import Discrete, PyTree
 
@@ -48,7 +49,7 @@ def _check_outputs(env: World, key: Array, steps: int) -> None:
     for leaf in jax.tree.leaves(state):
         require(isinstance(leaf, jax.Array), f"the state holds {leaf!r}, which is no JAX array")
         require(not jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key), "the state holds a key")
-    if hasattr(env, "wait"):
+    if isinstance(env, Waits):
         outcomes.append(env.wait(key, state))
     for next_state, step in outcomes:
         chex.assert_trees_all_equal_shapes_and_dtypes((state, obs), (next_state, step.obs))

@@ -1,36 +1,23 @@
 """Does a TV without a button reach ICM through the policy? Hides it from the policy alone."""
 
-from dataclasses import dataclass
-from typing import Any
-
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 import jaxtv
-from jaxtv.agents.actor_critic import ActorCritic
 from jaxtv.envs import rollout
 from jaxtv.experiments import closed_loop
 
 EPISODES = 256
 
 
-class Blindfolded(ActorCritic):
-    sees: Any = True
-
-    def __call__(self, obs: Array) -> tuple[Array, Array]:
-        return super().__call__(obs.at[:, -Setting.bits :].multiply(self.sees))
+class Blindfold(nn.Module):
+    def __call__(self, obs: Array) -> Array:
+        return obs.at[:, -closed_loop.ClosedLoopConfig.bits :].set(0)
 
 
-@dataclass(frozen=True)
-class Setting(closed_loop.ClosedLoopConfig):
-    policy_sees_tv: bool = jaxtv.option(True, traced=True)
-
-    def _network(self, env: Any) -> Blindfolded:
-        return Blindfolded(env.action_spec.count, self.hidden, self.convnet, self.policy_sees_tv)
-
-
-def run(key: Array, config: Setting) -> dict[str, Array]:
+def run(key: Array, config: closed_loop.ClosedLoopConfig) -> dict[str, Array]:
     columns, env = closed_loop.run(key, config), closed_loop.world_of(key, config)
     policy = config.policy(env, columns["artifacts"]["params"])
     keys = jax.random.split(jax.random.fold_in(key, 1000), EPISODES)
@@ -51,6 +38,8 @@ def run(key: Array, config: Setting) -> dict[str, Array]:
 
 if __name__ == "__main__":
     shown = [{"tv": "frozen"}, {"tv": "flicker", "tv_range": "nearby"}]
-    points = [{"tv": "blank"}, *shown, *(point | {"policy_sees_tv": False} for point in shown)]
-    summary = jaxtv.summarize(jaxtv.sweep(run, Setting(), points=points, seeds=4))
+    hidden = [point | {"network": "__main__:Blindfold"} for point in shown]
+    points = [{"tv": "blank"}, *shown, *hidden]
+    table = jaxtv.sweep(run, closed_loop.ClosedLoopConfig(), points=points, seeds=4)
+    summary = jaxtv.summarize(table)
     print(summary.iloc[:, :7].round(2).to_string(index=False))

@@ -19,7 +19,7 @@ from jaxtv.agents import (
     explore,
     surprise,
 )
-from jaxtv.agents.ties import break_tie, lowest
+from jaxtv.agents.explorers.ties import break_tie, lowest
 from jaxtv.envs import Corridor, Grid, WithTV, maze, room
 
 KEY = jax.random.key(0)

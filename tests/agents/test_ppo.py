@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from jaxtv.agents import PPO, Tally
-from jaxtv.agents.advantages import advantages
-from jaxtv.agents.records import repeat_and_record
+from jaxtv.agents.ppo.advantages import advantages
+from jaxtv.agents.ppo.records import repeat_and_record
 from jaxtv.curiosity import Bonus
 from jaxtv.envs import Step, rollout, room
 from jaxtv.interop import from_gymnax
@@ -48,7 +48,8 @@ class ByAction(Bonus):
 
 @jax.jit
 def learned(ppo, env, bonus):
-    logits, values = ppo._network(env).apply(ppo.train(KEY, env, bonus).params, jnp.ones((1, 1)))
+    params = ppo.train(KEY, env, bonus).params
+    logits, values = ppo.make_policy().apply(params, env.action_spec, (), jnp.ones((1, 1)))[1]
     return jax.nn.softmax(logits[0]), values[0]
 
 

@@ -71,7 +71,7 @@ def press_ratios(env, bonus, length, rollouts=1):
     ppo = PPO(rollouts * length, environments=1, rollout_length=length, batch_size=4, hidden=1)
 
     def train(key):
-        return ppo.train(key, env, bonus, Incentives(key, env, env.world, bonus, (length, 1)))
+        return ppo.train(key, env, bonus, Incentives(key, env, bonus, (length, 1)))
 
     return jax.jit(train)(KEY).curves["press_ratio"]
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jaxtv
-from jaxtv.agents.stopping import STORAGE_BITS, worth_storing
+from jaxtv.agents.explorers.stopping import STORAGE_BITS, worth_storing
 from jaxtv.experiments.stopping import experiment
 from jaxtv.experiments.stopping.streams import description_length
 

@@ -14,7 +14,7 @@ import pytest
 import jaxtv
 from jaxtv import InputError, option, sweep
 from jaxtv.sweeps import sizing
-from jaxtv.sweeps.shipping import Parcel
+from jaxtv.sweeps.shipping import PortableProgram
 
 
 class Sign(enum.IntEnum):
@@ -265,7 +265,7 @@ class SmallDevice(ThreadPoolExecutor):
         def exhausted():
             raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory allocating 8 bytes")
 
-        too_wide = function is Parcel.run and args[1] > self.limit
+        too_wide = function is PortableProgram.run and args[1] > self.limit
         return super().submit(exhausted if too_wide else functools.partial(function, *args))
 
 

@@ -8,7 +8,7 @@ from jax import Array
 from jaxtv.curiosity.bonus import Bonus
 from jaxtv.curiosity.transitions import as_batch
 from jaxtv.errors import InputError
-from jaxtv.options import Option
+from jaxtv.options import Option, option
 from jaxtv.types import ActionSpec, PyTree, Transition
 
 
@@ -22,7 +22,7 @@ class Count(Bonus):
     """
 
     state_count: int
-    episodic: bool = False
+    episodic: bool = option(False, "count anew in each episode")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -22,7 +22,7 @@ class Disagreement(ForwardBonus):
     """
 
     features: Features = Features("random")
-    models: int = option(5, minimum=2)
+    models: int = option(5, "forward models", minimum=2)
 
     def initial_forward(
         self, key: Array, action_spec: ActionSpec, features: Array, action: Array
@@ -41,7 +41,7 @@ class Disagreement(ForwardBonus):
         self, state: LearnedState, before: Array, after: Array, batch: Transition
     ) -> Array:
         errors = squared_distance(self.predict(state, before, batch.action), after[None]) / 2
-        return (batch.extras["copies"].T * errors).mean(axis=0)
+        return (jnp.stack(batch.extras["copies"]) * errors).mean(axis=0)
 
     def reward(
         self, state: LearnedState, memory: PyTree, transition: Transition
@@ -57,5 +57,5 @@ class Disagreement(ForwardBonus):
         size = len(batch.valid)
         drawn = jax.random.randint(resample_key, (self.models, size), 0, size, jnp.int32)
         copies = jax.vmap(lambda indices: jnp.bincount(indices, length=size))(drawn)
-        extras = batch.extras | {"copies": copies.T.astype(jnp.float32)}
+        extras = batch.extras | {"copies": jnp.unstack(copies.astype(jnp.float32))}
         return super().update(fit_key, state, batch._replace(extras=extras))

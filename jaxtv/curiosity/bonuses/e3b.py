@@ -19,7 +19,7 @@ class E3B(FeatureBonus):
     of order 1: scale raw observations that reach the hundreds.
     """
 
-    ridge: float = option(0.1, minimum=1e-6)
+    ridge: float = option(0.1, "what C starts from", minimum=1e-6)
 
     def begin_episode(self, state: LearnedState, obs: PyTree) -> Array:
         first = self.encode(state, with_batch_axis(obs))[0]

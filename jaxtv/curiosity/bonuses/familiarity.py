@@ -31,9 +31,9 @@ class Familiarity(FeatureBonus):
     it. An episode keeps the ℓ that it began with, and its last `capacity` distinct states.
     """
 
-    length_scale: float = option(0.5, minimum=1e-6)
-    dim: int = option(128, minimum=3)
-    capacity: int = option(128, minimum=1)
+    length_scale: float = option(0.5, "the kernel's width, in typical steps of φ", minimum=1e-6)
+    dim: int = option(128, "length of a hypervector", minimum=3)
+    capacity: int = option(128, "states that an episode remembers", minimum=1)
 
     def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> LearnedState:
         feature_key, vector_key = jax.random.split(key)

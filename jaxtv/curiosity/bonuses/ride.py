@@ -10,7 +10,7 @@ from jax import Array
 
 from jaxtv.curiosity.bonuses.icm import ICM
 from jaxtv.curiosity.forward import squared_distance
-from jaxtv.curiosity.learned import LearnedState
+from jaxtv.curiosity.learned import LearnedState, stop_gradient_option
 from jaxtv.curiosity.transitions import batch_of_one
 from jaxtv.observations import as_vector
 from jaxtv.options import option
@@ -30,8 +30,8 @@ class RIDE(ICM):
     observations, among the last `capacity` of the episode.
     """
 
-    stop_gradient: bool = False
-    capacity: int = option(512, minimum=1)
+    stop_gradient: bool = stop_gradient_option(False)
+    capacity: int = option(512, "observations that an episode remembers", minimum=1)
 
     def begin_episode(self, state: LearnedState, obs: PyTree) -> Visits:
         return Visits(jnp.zeros(self.capacity, jnp.uint32).at[0].set(_hash(obs)), jnp.int32(1))

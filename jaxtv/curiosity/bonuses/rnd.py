@@ -29,8 +29,8 @@ class RND(LearnedBonus):
     """
 
     d: int = option(8, "outputs of both networks", minimum=1)
-    hidden: int = option(64, minimum=1)
-    convnet: Convnet = "small"
+    hidden: int = option(64, "width of their hidden layer", minimum=1)
+    convnet: Convnet = option("small", "what reads an image")
 
     def initial_params(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> dict[str, PyTree]:
         return {"predictor": self._network.init(key, as_float(with_batch_axis(obs)))}

@@ -21,6 +21,7 @@ experiment = Experiment(
         "cumulative_coverage",
         "goal_rate",
         "episode_return",
+        "unseen_return",
         "tv_share",
     ),
     compare=("tv", "slot", "frozen"),

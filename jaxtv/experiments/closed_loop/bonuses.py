@@ -1,17 +1,17 @@
-"""The bonuses that `--bonus` names."""
+"""The bonuses that `--bonus` names, and their options."""
 
-import dataclasses
-import functools
+import contextlib
 import inspect
-from typing import TYPE_CHECKING, Any
+from dataclasses import MISSING
+from typing import Any
 
 from jaxtv.curiosity import Bonus
 from jaxtv.curiosity.learned import FeatureBonus
+from jaxtv.envs.abilities import NumbersStates
 from jaxtv.errors import OptionError
-from jaxtv.references import resolve
-
-if TYPE_CHECKING:
-    from jaxtv.experiments.closed_loop.config import ClosedLoopConfig
+from jaxtv.experiments.closed_loop.worlds import traits_of
+from jaxtv.parts import Blueprint, Fields, Part, remember_last, unused_fields, with_values
+from jaxtv.references import canonical, resolve
 
 BONUSES = {
     "icm": "jaxtv.curiosity:ICM",
@@ -25,58 +25,80 @@ BONUSES = {
     "none": "jaxtv.curiosity:NoBonus",
 }
 
-
-def default_bonus(name: str, state_count: int | None = 1) -> Bonus:
-    """The bonus as its author wrote it. A class is told only the world's `state_count`."""
-    found = resolve("bonus", name, BONUSES, _is_bonus)
-    if not _is_bonus(found):
-        raise OptionError("bonus", name, "must be a jaxtv.curiosity.Bonus, or a subclass of it")
-    if isinstance(found, Bonus):
-        return found
-    if "state_count" in inspect.signature(found).parameters:
-        if state_count is None:
-            raise OptionError("bonus", name, "needs true states, which this world lacks")
-        found = functools.partial(found, state_count=state_count)
-    try:
-        return found()
-    except TypeError as error:
-        raise OptionError("bonus", name, f"name an instance, since {error}") from None
+# The first release's flags, by the option of a bonus that each stands for. No more are added.
+_TWINS_OF_FEATURES = {"features.kind": "features", "stop_gradient": "stop_gradient"}
+_TWINS_OF_BUILT_INS = {
+    "d": "d",
+    "features.d": "d",
+    "learning_rate": "bonus_learning_rate",
+    "episodic": "episodic_counts",
+}
 
 
 def _is_bonus(value: Any) -> bool:
     return issubclass(value if isinstance(value, type) else type(value), Bonus)
 
 
-def takes(name: str, setting: str) -> bool:
-    """Whether an option reaches this field. Only those that can be `auto` reach a user's bonus."""
-    bonus = default_bonus(name)
-    if setting in ("features", "stop_gradient"):
-        return isinstance(bonus, FeatureBonus) and hasattr(bonus, setting)
-    return name in BONUSES and hasattr(bonus, setting)
+def _blueprint(name: str) -> tuple[Blueprint, type, bool]:
+    """With the bonus's class, and whether that wants to be told the world's `state_count`."""
+    found = resolve("bonus", name, BONUSES, _is_bonus)
+    if not _is_bonus(found):
+        raise OptionError("bonus", name, "must be a jaxtv.curiosity.Bonus, or a subclass of it")
+    if isinstance(found, Bonus):
+        return Blueprint(found, is_instance=True), type(found), False
+    example = None
+    with contextlib.suppress(TypeError):  # it has a field without a default
+        example = found()
+    counts = "state_count" in inspect.signature(found).parameters
+    return Blueprint(found, skip=["state_count"], example=example), found, counts
 
 
-def feature_kind(config: Any) -> str | None:
-    if not isinstance(bonus := default_bonus(config.bonus), FeatureBonus):
-        return None
-    return bonus.features.kind if config.features == "auto" else config.features
+def _offered(name: str) -> Fields:
+    blueprint, kind, _ = _blueprint(name)
+    twins = _TWINS_OF_FEATURES if issubclass(kind, FeatureBonus) else {}
+    if canonical("bonus", name, BONUSES) in BONUSES:
+        twins = twins | _TWINS_OF_BUILT_INS
+    return {n: field._replace(twin=twins.get(n)) for n, field in blueprint.fields.items()}
 
 
-def make_bonus(config: "ClosedLoopConfig", env: Any) -> Bonus:
+def _with_values(config: Any) -> Fields:
+    fields = _offered(config.bonus)
+    if config.bonus in BONUSES:  # its networks are the policy's size, and it recalls an episode
+        length = traits_of(config).episode_length
+        shared = {"hidden": config.hidden, "convnet": config.convnet}
+        shared |= {"capacity": length + 1} if length else {}
+        for name, field in fields.items():
+            fields[name] = field._replace(value=shared.get(name.rpartition(".")[2], field.value))
+    return with_values(fields, config, config.bonus_options)
+
+
+def _build(name: str, fields: Fields, state_count: int | None) -> Bonus:
+    blueprint, _, counts = _blueprint(name)
+    if counts and state_count is None:
+        raise OptionError("bonus", name, "needs true states, which this world lacks")
+    values = {name: field.value for name, field in fields.items() if field.value is not MISSING}
+    try:
+        return blueprint.build(values, **{"state_count": state_count} if counts else {})
+    except OptionError as error:
+        if error.name not in fields:
+            raise
+        raise OptionError(f"bonus.{error.name}", error.value, error.problem) from None
+    except (TypeError, ValueError) as error:
+        remedy = "name an instance, since " * isinstance(error, TypeError)
+        raise OptionError("bonus", name, f"{remedy}{error}") from None
+
+
+@remember_last
+def _chosen(config: Any) -> Fields:
+    fields = _with_values(config)
+    unused = set(unused_fields(_build(config.bonus, fields, traits_of(config).state_count)))
+    return {name: field._replace(applies=name not in unused) for name, field in fields.items()}
+
+
+BONUS = Part("bonus", _offered, _chosen)
+
+
+def make_bonus(config: Any, env: Any) -> Bonus:
     """The bonus of a run in the world `env`."""
-    bonus = default_bonus(config.bonus, getattr(env, "state_count", None))
-    network: dict[str, Any] = {"d": config.d, "hidden": config.hidden, "convnet": config.convnet}
-    settings = network | {
-        "learning_rate": config.bonus_learning_rate,
-        "episodic": config.episodic_counts,
-    }
-    if config.stop_gradient != "auto":
-        settings["stop_gradient"] = config.stop_gradient
-    if not config.is_foreign:
-        settings["capacity"] = config.episode_length + 1
-    if isinstance(bonus, FeatureBonus):
-        changes: dict[str, Any] = {"kind": feature_kind(config)}
-        if config.bonus in BONUSES:
-            changes |= network
-        settings["features"] = dataclasses.replace(bonus.features, **changes)
-    taken = {name: value for name, value in settings.items() if takes(config.bonus, name)}
-    return dataclasses.replace(bonus, **taken) if taken else bonus
+    state_count = env.state_count if isinstance(env, NumbersStates) else None
+    return _build(config.bonus, _with_values(config), state_count)

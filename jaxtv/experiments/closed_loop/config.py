@@ -1,31 +1,40 @@
-"""The options of the closed loop: those of its bonus, of its world, and of PPO."""
+"""The options of the closed loop: which bonus, which world and which TV, and those of PPO."""
 
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from jaxtv.agents import PPO
 from jaxtv.curiosity.scoring import Normalizer
 from jaxtv.envs import Arm
+from jaxtv.envs.abilities import HasMap, PlacesTV, Renders, Waits
 from jaxtv.errors import OptionError
-from jaxtv.experiments.closed_loop.bonuses import BONUSES, default_bonus, feature_kind, takes
-from jaxtv.experiments.world_names import GRIDS, GYMNAX, grid_name
-from jaxtv.experiments.worlds import gymnax_name, gymnax_spaces
+from jaxtv.experiments.closed_loop.bonuses import BONUS, BONUSES
+from jaxtv.experiments.closed_loop.worlds import WORLD, traits_of
+from jaxtv.experiments.tv_options import bits_option, redraw_option, scale_option, tv_option
+from jaxtv.experiments.world_names import WORLD_NAMES
+from jaxtv.experiments.worlds import find_world
+from jaxtv.experiments.worlds.grids import twinned
 from jaxtv.learning.convolutions import Convnet
 from jaxtv.learning.networks import MAX_UNITS
-from jaxtv.options import option
+from jaxtv.observations import has_image, one_array_shape
+from jaxtv.options import is_tracer, option
+from jaxtv.parts import Part, part_options, read_settings
 from jaxtv.references import canonical
 from jaxtv.types import Discrete
 
 
-def _is_grid(config: Any) -> bool:
-    return not config.is_foreign
+def _can(config: Any, ability: type) -> bool:
+    return ability in traits_of(config).abilities
+
+
+def _is_drawn(config: Any) -> bool:
+    return config.observation == "pixels" and _can(config, Renders)
 
 
 def _sees_pixels(config: Any) -> bool:
-    if config.is_foreign:
-        return len(gymnax_spaces(config.world, config.size)[0]) == 3
-    return config.observation == "pixels"
+    return _is_drawn(config) or has_image(traits_of(config).observation_shape)
 
 
 def _has_tv(config: Any) -> bool:
@@ -36,6 +45,20 @@ def _has_bonus(config: Any) -> bool:
     return config.bonus != "none"
 
 
+def _sets(part: Part, twin: str) -> Callable[[Any], bool]:
+    """Whether the option `twin` decides one of the chosen part's."""
+    return lambda config: any(
+        field.twin == twin and field.applies and not field.overrides_twin
+        for field in part.chosen(config).values()
+    )
+
+
+def _grid_option(name: str) -> Any:
+    declared, default, *_ = twinned(name)[name]
+    bounds: dict[str, Any] = {"minimum": declared.minimum, "maximum": declared.maximum}
+    return option(default, f"of a grid: {declared.help}", applies=_sets(WORLD, name), **bounds)
+
+
 @dataclass(frozen=True)
 class _Question:
     """Apart from PPO's fields only so that these come first."""
@@ -44,85 +67,59 @@ class _Question:
     features: Literal["auto", "raw", "random", "inverse"] = option(
         "auto",
         "the space that the bonus works in; auto is the choice of its paper",
-        applies=lambda config: takes(config.bonus, "features"),
+        applies=_sets(BONUS, "features"),
     )
-    world: str = option("room", f"{', '.join(GRIDS)}, {GYMNAX}NAME, or your own module:attribute")
-    size: int = option(
-        9,
-        "cells along a side of a grid, or of DeepSea; the largest need pixels",
-        minimum=2,
-        maximum=256,
-        applies=lambda config: _is_grid(config) or "DeepSea" in config.world,
-    )
-    goal: bool = option(
-        False, "the farthest cell in reach pays 1, once per episode", applies=_is_grid
-    )
-    episode_length: int = option(
-        64, "steps between resets", minimum=1, maximum=100_000, applies=_is_grid
-    )
+    world: str = option("room", f"{WORLD_NAMES}, or your own module:attribute")
+    size: int = _grid_option("size")
+    goal: bool = _grid_option("goal")
+    episode_length: int = _grid_option("episode_length")
     observation: Literal["vector", "pixels"] = option(
-        "vector", "what the agent sees of a grid", applies=_is_grid
+        "vector",
+        "pixels shows a picture of the whole world in place of its own observation",
+        applies=lambda config: _can(config, Renders),
     )
-    scale: int = option(
-        1,
-        "pixels along the side of a cell, and of a bit",
-        minimum=1,
-        maximum=32,
-        applies=lambda config: _sees_pixels(config) and (_is_grid(config) or _has_tv(config)),
-    )
-    tv: Arm | None = option(Arm.slot, "when the TV is redrawn, if there is one", traced=True)
+    scale: int = scale_option(lambda c: _is_drawn(c) or (_sees_pixels(c) and _has_tv(c)))
+    tv: Arm | None = tv_option(Arm.slot)
     tv_range: Literal["everywhere", "nearby"] = option(
         "everywhere", "where the screen shows and the button works", applies=_has_tv
     )
-    bits: int = option(32, "bits on the TV", minimum=1, maximum=4096, applies=_has_tv)
-    redraw: float = option(
-        1.0,
-        "probability that a trigger really redraws the TV (slot and flicker)",
-        minimum=0,
-        maximum=1,
-        applies=lambda config: config.tv in (Arm.slot, Arm.flicker),
-    )
+    bits: int = bits_option(_has_tv)
+    redraw: float = redraw_option()
     during_press: int = option(
         0,
-        "the action that a gymnax world takes during a press",
+        "the action that a world takes during a press, if it cannot wait",
         minimum=0,
-        applies=lambda config: config.is_foreign and _has_tv(config),
+        applies=lambda config: _has_tv(config) and not _can(config, Waits),
     )
     d: int = option(
-        8,
-        "features of the bonus's encoder",
-        minimum=1,
-        maximum=1024,
-        applies=lambda config: (
-            config.bonus in BONUSES
-            and (takes(config.bonus, "d") or feature_kind(config) in ("random", "inverse"))
-        ),
+        8, "features of the bonus's encoder", minimum=1, maximum=1024, applies=_sets(BONUS, "d")
     )
     bonus_learning_rate: float = option(
         3e-3,
         "Adam's step size in the bonus",
         minimum=0,
-        applies=lambda config: takes(config.bonus, "learning_rate"),
+        applies=_sets(BONUS, "bonus_learning_rate"),
     )
     stop_gradient: Literal["auto"] | bool = option(
         "auto",
         "keep the forward loss from shaping inverse features; auto does, except in ride",
-        applies=lambda config: (
-            takes(config.bonus, "stop_gradient") and feature_kind(config) == "inverse"
-        ),
+        applies=_sets(BONUS, "stop_gradient"),
     )
     episodic_counts: bool = option(
-        False, "count anew in each episode", applies=lambda config: takes(config.bonus, "episodic")
+        False, "count anew in each episode", applies=_sets(BONUS, "episodic_counts")
     )
+    bonus_options: Mapping[str, Any] = part_options(BONUS)  # what `--bonus.NAME` sets
+    world_options: Mapping[str, Any] = part_options(WORLD)
 
     @property
     def is_foreign(self) -> bool:
-        return self.world.startswith(GYMNAX)
+        """Whether the world is no grid."""
+        return not _can(self, HasMap)
 
 
 @dataclass(frozen=True)
 class ClosedLoopConfig(PPO, _Question):
-    """It is the run's `PPO` too."""
+    """It has the methods of the run's `PPO` too."""
 
     coefficient: float = option(
         1.0, "the weight of the bonus, the reward's being 1", minimum=0, applies=_has_bonus
@@ -137,18 +134,37 @@ class ClosedLoopConfig(PPO, _Question):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        foreign = self.world.strip().lower().startswith(GYMNAX)
-        object.__setattr__(self, "world", (gymnax_name if foreign else grid_name)(self.world))
-        object.__setattr__(self, "bonus", canonical("bonus", self.bonus, BONUSES))
-        default_bonus(self.bonus, None if foreign else 1)
-        if foreign and not isinstance(gymnax_spaces(self.world, self.size)[1], Discrete):
+        vars(self).update(
+            world=find_world(self.world).name, bonus=canonical("bonus", self.bonus, BONUSES)
+        )
+        vars(self).update(
+            world_options=read_settings(WORLD, self.world, self.world_options),
+            bonus_options=read_settings(BONUS, self.bonus, self.bonus_options),
+        )
+        self._check_world()
+        for part in (WORLD, BONUS):
+            self._refuse_overridden_twins(part)
+
+    def _check_world(self) -> None:
+        traits = traits_of(self)
+        if not isinstance(traits.action_spec, Discrete):
             problem = "its actions are continuous, and PPO needs discrete ones: use your own loop"
             raise OptionError("world", self.world, problem)
-        if (_is_grid(self) or "DeepSea" in self.world) and not _sees_pixels(self):
-            most = math.isqrt(MAX_UNITS - self.bits * _has_tv(self) - self.goal)
-            if self.size > most and (foreign or self.world in GRIDS):
-                problem = f"a network reads at most {MAX_UNITS:,} inputs, so a side of {most}"
-                remedy = "" if foreign else ": use pixels, with the icm convnet"
-                raise OptionError("size", self.size, problem + remedy)
-        if foreign and self.tv is not None and self.tv_range == "nearby":
-            raise OptionError("tv_range", "nearby", "needs a grid: a gymnax world has no places")
+        inputs = math.prod(one_array_shape(traits.observation_shape)) + self.bits * _has_tv(self)
+        if inputs > MAX_UNITS and not _sees_pixels(self):
+            problem = f"a network reads at most {MAX_UNITS:,} inputs, and this has {inputs:,}"
+            problem += ": use pixels, with the icm convnet" * _can(self, Renders)
+            name = "size" if _sets(WORLD, "size")(self) else "world"
+            raise OptionError(name, getattr(self, name), problem)
+        has_places = _can(self, HasMap) or _can(self, PlacesTV)
+        if _has_tv(self) and self.tv_range == "nearby" and not has_places:
+            problem = "needs a grid, or a world with is_beside_tv: this one has no places"
+            raise OptionError("tv_range", "nearby", problem)
+
+    def _refuse_overridden_twins(self, part: Part) -> None:
+        for name, field in part.chosen(self).items():
+            if field.twin and field.overrides_twin and not is_tracer(field.value):
+                value = getattr(self, field.twin)
+                if not is_tracer(value) and value != getattr(type(self), field.twin):
+                    problem = f"{field.twin} sets the same thing: keep one"
+                    raise OptionError(f"{part.choice}.{name}", field.value, problem)

@@ -11,45 +11,50 @@ from jax import Array
 
 from jaxtv.agents import Tally
 from jaxtv.curiosity import Bonus, start_scoring
-from jaxtv.curiosity.forward import squared_distance
 from jaxtv.curiosity.scoring import ScoreCarry, rewards_instead
-from jaxtv.envs import Arm, Experience, Grid, WithTV
+from jaxtv.envs import Arm, Experience, WithTV
+from jaxtv.envs.abilities import HasMap
 from jaxtv.envs.rollouts import collect_together, rendered
 from jaxtv.experiments.closed_loop.monitors import Behaviour
-from jaxtv.experiments.closed_loop.worlds import UNIFORM_STATES, draw_uniform_states
-from jaxtv.types import PyTree, Transition
+from jaxtv.probes import sensitivity
+from jaxtv.types import Discrete, PyTree, Transition
+
+STATES = 256  # that each ratio is measured on
 
 
 class Kept(NamedTuple):
     seen: PyTree  # what `Behaviour` keeps
     carry: ScoreCarry  # of the first few environments, as the last rollout began
     taken: Experience  # [time, environment], what they did in it
+    log_probs: Array  # [time, environment, action], of the policy that did it
 
 
 class Incentives:
     """Measures the reward and the encoder too, apart from what the policy chooses to do."""
 
     def __init__(
-        self, key: Array, env: WithTV, grid: Grid, bonus: Bonus, rollout_shape: tuple[int, int]
+        self, key: Array, env: WithTV, bonus: Bonus, rollout_shape: tuple[int, int]
     ) -> None:
         length, environments = rollout_shape
         self.behaviour, self.env, self.bonus = Behaviour(env, environments), env, bonus
-        self.shape = length, min(-(-UNIFORM_STATES // length), environments)
-        state_key, move_key, step_key = jax.random.split(key, 3)
-        self.uniform = draw_uniform_states(state_key, env, grid)
-        self.moves = grid.action_spec.sample(move_key, (UNIFORM_STATES,))
-        self.keys = jax.random.split(step_key, (2, UNIFORM_STATES))
-        slot = copy.copy(env)
-        slot.tv, slot.redraw_probability = Arm.slot.value, 1.0
-        self.moves_and_redraws = self._move_and_press(slot, *self.uniform)
+        self.shape = length, min(-(-STATES // length), environments)
+        self.state_key, move_key, step_key = jax.random.split(key, 3)
+        self.moves = Discrete(env.press).sample(move_key, (STATES,))
+        self.keys = jax.random.split(step_key, (2, STATES))
+        self.moves_and_redraws = None
+        if isinstance(env, HasMap) and hasattr(bonus, "encode"):
+            slot = copy.copy(env)
+            slot.tv, slot.redraw_probability = Arm.slot.value, 1.0
+            self.moves_and_redraws = self._move_and_press(slot, *self._uniform_states())
 
     def start(self) -> Kept:
-        def placeholders(key: Array) -> tuple[ScoreCarry, Experience]:
+        def placeholders(key: Array) -> tuple[ScoreCarry, Experience, Array]:
             states, obs = jax.vmap(self.env.reset)(jax.random.split(key, self.shape[1]))
             bonus_state = self.bonus.init(key, obs[0], self.env.action_spec)
             presses = jnp.full(self.shape, self.env.press, jnp.int32)
             taken = collect_together(key, self.env, states, lambda action, _: action, presses)[1]
-            return start_scoring(self.bonus, bonus_state, obs), taken
+            log_probs = jnp.zeros((*self.shape, self.env.action_spec.count), jnp.float32)
+            return start_scoring(self.bonus, bonus_state, obs), taken, log_probs
 
         shapes = jax.eval_shape(placeholders, self.keys[0, 0])
         return Kept(self.behaviour.start(), *jax.tree.map(jnp.zeros_like, shapes))
@@ -62,13 +67,17 @@ class Incentives:
         seen, tallies = self.behaviour.record(kept.seen, steps)
         before, after, reward = (steps.extras[name] for name in ("state", "next_state", "reward"))
         taken = Experience(before, steps.action, after, reward, steps.terminated, steps.truncated)
-        return Kept(seen, kept.carry, jax.tree.map(lambda x: x[:, : self.shape[1]], taken)), tallies
+        first_few = jax.tree.map(
+            lambda x: x[:, : self.shape[1]], (taken, steps.extras["log_probs"])
+        )
+        return Kept(seen, kept.carry, *first_few), tallies
 
     def evaluate(self, kept: Kept, bonus_state: PyTree) -> dict[str, Array]:
         readings = self.behaviour.evaluate(kept.seen, bonus_state)
         readings["press_ratio"] = self._press_ratio(kept, bonus_state)
-        if hasattr(self.bonus, "encode"):
-            readings["sensitivity"] = self._sensitivity(self.bonus.encode, bonus_state)
+        if (steps := self.moves_and_redraws) is not None:
+            encode = self.bonus.encode  # type: ignore[attr-defined]
+            readings["sensitivity"] = self._sensitivity(steps, encode, bonus_state)
         return readings
 
     def _press_ratio(self, kept: Kept, bonus_state: PyTree) -> Array:
@@ -78,22 +87,44 @@ class Incentives:
             self._move_and_press(self.env, visited, visited),
         )
         taken = rendered(self.env, kept.taken)
+        taken.extras["log_probs"] = kept.log_probs
+        others.extras["log_probs"] = jnp.stack([kept.log_probs] * 2, axis=2)
         rewards = rewards_instead(self.bonus, bonus_state, kept.carry, taken, others)
         on_move, on_press = jnp.maximum(rewards, 0).mean(axis=(0, 1))
         return on_press / on_move
 
-    def _sensitivity(self, encode: Callable[..., Array], bonus_state: PyTree) -> Array:
-        steps = self.moves_and_redraws
+    def _sensitivity(
+        self, steps: Transition, encode: Callable[..., Array], bonus_state: PyTree
+    ) -> Array:
         both = encode(bonus_state, jnp.concatenate([steps.obs, steps.next_obs]))
-        move, redraw = squared_distance(*jnp.split(both, 2)).reshape(2, -1)
+        movers, watchers, moved, redrawn = jnp.split(both, 4)
         shows = [jax.vmap(self.env.is_visible)(steps.extras[n]) for n in ("state", "next_state")]
         # A move that lights the screen, or darkens it, would count the TV on both sides.
         plain = (steps.extras["state_id"] != steps.extras["next_state_id"]) & (shows[0] == shows[1])
-        return redraw.mean() / move.mean(where=plain[: len(move)])
+        changes = redrawn - watchers, moved - movers
+        return sensitivity(jnp.zeros_like(movers), *changes, plain[:STATES]).ratio
+
+    def _uniform_states(self) -> tuple[PyTree, ...]:
+        """With uniform screens: in any cell, and in those where the screen shows."""
+        env, reachable = self.env, jnp.isfinite(self.env.distances())
+        lit = WithTV(env.world, Arm.frozen, env.bits, 1.0, 0)  # the same screens in every arm
+
+        def draw(key: Array, allowed: Array) -> PyTree:
+            reset_key, cell_key = jax.random.split(key)
+            chances = allowed / allowed.sum(dtype=jnp.float32)
+            cell = jax.random.choice(cell_key, len(allowed), p=chances)
+            return lit.moved_to(lit.reset(reset_key)[0], cell)
+
+        allowed = jnp.stack(
+            [reachable, reachable if env.visible_from is None else env.visible_from]
+        )
+        keys = jax.random.split(self.state_key, (2, STATES))
+        both = jax.vmap(jax.vmap(draw, (0, None)))(keys, allowed)
+        return tuple(jax.tree.map(lambda leaf, at=at: leaf[at], both) for at in range(2))
 
     def _move_and_press(self, env: WithTV, movers: PyTree, pressers: PyTree) -> Transition:
         """A random move from each of `movers`, and then a press from each of `pressers`."""
-        draws = np.arange(len(movers.words)) % UNIFORM_STATES
+        draws = np.arange(len(movers.words)) % STATES
         actions = jnp.concatenate([self.moves[draws], jnp.full(len(draws), env.press, jnp.int32)])
         states = jax.tree.map(lambda *pair: jnp.concatenate(pair), movers, pressers)
         keys = jnp.concatenate([self.keys[0, draws], self.keys[1, draws]])

@@ -1,5 +1,6 @@
 """What a policy does while PPO trains."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -7,15 +8,16 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxtv.agents import Tally
-from jaxtv.agents.records import episode_totals
+from jaxtv.agents.ppo.records import episode_totals
 from jaxtv.envs import WithTV
+from jaxtv.envs.abilities import HasCells, NumbersStates
 from jaxtv.types import PyTree, Transition
 
 
 class Seen(NamedTuple):
-    in_episode: Array  # [environment, state_count] bool
+    in_episode: Array  # [environment, cells] bool
     cells: Array  # [environment], how many that is
-    ever: Array  # [state_count] bool
+    ever: Array  # [cells] bool
 
 
 class Behaviour:
@@ -23,22 +25,28 @@ class Behaviour:
 
     def __init__(self, env: Any, environments: int) -> None:
         self.env, self.environments = env, environments
+        self._cell: Any = None
+        if isinstance(env, HasCells):
+            self._cell, self._cell_count = env.cell, env.cell_count
+        elif isinstance(env, NumbersStates):
+            self._cell, self._cell_count = env.state_id, env.state_count
 
     def start(self) -> Seen | tuple[()]:
-        if not hasattr(self.env, "state_id"):
+        if self._cell is None:
             return ()
-        seen = jnp.zeros((self.environments, self.env.state_count), bool)
+        seen = jnp.zeros((self.environments, self._cell_count), bool)
         return Seen(seen, jnp.zeros(self.environments, jnp.float32), seen[0])
 
     def record(self, seen: PyTree, steps: Transition) -> tuple[PyTree, dict[str, Tally]]:
         tallies = {}
         if seen:
-            seen, tallies["coverage"] = _cover(seen, steps)
+            places = [_each(self._cell, steps.extras[name]) for name in ("state", "next_state")]
+            seen, tallies["coverage"] = _cover(seen, places, steps)
         if isinstance(self.env, WithTV):
             at_tv = steps.action == self.env.press
             tallies["press_rate"] = Tally(at_tv.sum(), at_tv.size)
-            if self.env.visible_from is not None:
-                at_tv = jnp.asarray(self.env.visible_from)[steps.extras["next_state_id"]]
+            if self.env.has_place:
+                at_tv = _each(self.env.is_visible, steps.extras["next_state"])
                 tallies["watch_rate"] = Tally(at_tv.sum(), at_tv.size)
             paid = jnp.maximum(steps.extras["bonus"], 0)
             tallies["tv_share"] = Tally(paid.sum(where=at_tv), paid.sum())
@@ -48,7 +56,11 @@ class Behaviour:
         return {"cumulative_coverage": seen.ever.sum()} if seen else {}
 
 
-def _cover(seen: Seen, steps: Transition) -> tuple[Seen, Tally]:
+def _each(function: Callable[[PyTree], Array], states: PyTree) -> Array:
+    return jax.vmap(jax.vmap(function))(states)
+
+
+def _cover(seen: Seen, places: list[Array], steps: Transition) -> tuple[Seen, Tally]:
     cells = jnp.arange(len(seen.ever))[None, :]
 
     def visit(before: Array, step: tuple[Array, ...]) -> tuple[Array, Array]:
@@ -56,7 +68,6 @@ def _cover(seen: Seen, steps: Transition) -> tuple[Seen, Tally]:
         after = before | (cells == origin) | (cells == arrival)
         return after & ~ended, (after & ~before).sum(axis=1)
 
-    places = steps.extras["state_id"], steps.extras["next_state_id"]
     in_episode, new = jax.lax.scan(
         visit, seen.in_episode, (*places, steps.terminated | steps.truncated)
     )

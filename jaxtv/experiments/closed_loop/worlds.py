@@ -1,71 +1,56 @@
-"""The world that a config describes, and uniform states of it."""
+"""The world that a config describes, with its pixels and its TV."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.envs import Arm, Grid, Pixels, WithTV
-from jaxtv.experiments.closed_loop.config import ClosedLoopConfig
-from jaxtv.experiments.world_names import GRIDS
-from jaxtv.experiments.worlds import make_grid, make_gymnax
-from jaxtv.types import PyTree
-
-UNIFORM_STATES = 256
+from jaxtv.envs import Pixels, WithTV
+from jaxtv.envs.abilities import HasMap, PlacesTV, Renders, Waits
+from jaxtv.experiments.worlds import find_world
+from jaxtv.experiments.worlds.source import Traits
+from jaxtv.parts import Fields, Part, remember_last, with_values
 
 
-class UniformStates(NamedTuple):
-    """States with uniform cells and screens. Each field leads with `[states]`."""
-
-    anywhere: PyTree
-    watching: PyTree  # in the cells where the screen shows
+def _with_values(config: Any) -> Fields:
+    return with_values(find_world(config.world).fields, config, config.world_options)
 
 
-def make_world(key: Array, config: ClosedLoopConfig) -> tuple[Any, Grid | None]:
-    """The world, and the grid in it unless it is foreign."""
-    if config.is_foreign:
-        world = make_gymnax(config.world, config.size)
-        if config.tv is None:
-            return world, None
-        return WithTV(
-            world, config.tv, config.bits, config.redraw, config.during_press, scale=config.scale
-        ), None
+def _values(config: Any) -> dict[str, Any]:
+    return {name: field.value for name, field in _with_values(config).items()}
 
-    grid = replace(make_grid(key, config.world, config.size), episode_length=config.episode_length)
-    if config.world in GRIDS:
-        grid = replace(grid, start=jnp.int32(0))
-    distances = jnp.nan_to_num(grid.distances(), posinf=-1)
-    if config.goal and grid.goal is None:
-        in_reach = jnp.where(distances <= config.episode_length, distances, -1)
-        grid = replace(grid, goal=in_reach.argmax().astype(jnp.int32))
-    seen = Pixels(grid, config.scale) if config.observation == "pixels" else grid
+
+@remember_last
+def traits_of(config: Any) -> Traits:
+    """Of the world itself, before pixels and the TV."""
+    return find_world(config.world).traits(_values(config))
+
+
+def _chosen(config: Any) -> Fields:
+    unused = traits_of(config).unused
+    return {n: each._replace(applies=n not in unused) for n, each in _with_values(config).items()}
+
+
+WORLD = Part("world", lambda name: find_world(name).fields, _chosen)
+
+
+def make_world(key: Array, config: Any) -> Any:
+    world = find_world(config.world).build(key, _values(config))
+    is_drawn = config.observation == "pixels" and isinstance(world, Renders)
+    seen = Pixels(world, config.scale) if is_drawn else world
     if config.tv is None:
-        return seen, grid
-    beside = None
+        return seen
+    place: dict[str, Any] = {}
     if config.tv_range == "nearby":
-        cell = (distances == jnp.ceil(distances.max() / 4)).argmax()
-        beside = (
-            jnp.zeros(grid.state_count, bool).at[grid.successors[cell]].set(True).at[cell].set(True)
-        )
+        place = {"nearby": True} if isinstance(world, PlacesTV) else {"visible_from": _spot(world)}
+    during_press = None if isinstance(world, Waits) else config.during_press
     return WithTV(
-        seen, config.tv, config.bits, config.redraw, visible_from=beside, scale=config.scale
-    ), grid
+        seen, config.tv, config.bits, config.redraw, during_press, scale=config.scale, **place
+    )
 
 
-def draw_uniform_states(key: Array, env: WithTV, grid: Grid) -> UniformStates:
-    reachable = jnp.isfinite(grid.distances())
-    watching = reachable if env.visible_from is None else env.visible_from
-    lit = WithTV(env.world, Arm.frozen, env.bits)  # the same screens in every arm, blank too
-
-    def draw(key: Array, allowed: Array) -> PyTree:
-        reset_key, cell_key = jax.random.split(key)
-        state, _ = lit.reset(reset_key)
-        chances = allowed / allowed.sum(dtype=jnp.float32)
-        position = jax.random.choice(cell_key, grid.state_count, p=chances)
-        return state._replace(world=state.world._replace(position=position.astype(jnp.int32)))
-
-    allowed = jnp.stack([reachable, watching])
-    both = jax.vmap(jax.vmap(draw, (0, None)))(jax.random.split(key, (2, UNIFORM_STATES)), allowed)
-    return UniformStates(*(jax.tree.map(lambda leaf, at=at: leaf[at], both) for at in range(2)))
+def _spot(world: HasMap) -> Array:
+    """The cells within a step of one that is a quarter of the way to the farthest."""
+    distances = jnp.nan_to_num(world.distances(), posinf=-1)
+    cell = (distances == jnp.ceil(distances.max() / 4)).argmax()
+    return jnp.zeros(len(distances), bool).at[world.successors[cell]].set(True).at[cell].set(True)

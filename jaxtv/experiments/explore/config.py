@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from jaxtv.choices import MIN_NOVELTY, STORAGE_BITS, Arm, Encoding, Kernel, Ties
+from jaxtv.experiments.tv_options import bits_option, redraw_option, tv_option
 from jaxtv.experiments.world_names import GRIDS, grid_name
 from jaxtv.options import Config, option
 
@@ -54,7 +55,7 @@ class ExploreConfig(Config):
         maximum=1,
         applies=lambda config: config.policy == "planner",
     )
-    tv: Arm | None = option(None, "when the TV is redrawn, if there is one", traced=True)
+    tv: Arm | None = tv_option(None)
     tv_weight: float = option(
         1.0,
         "of the screen in a state, the place being 1",
@@ -62,14 +63,8 @@ class ExploreConfig(Config):
         maximum=1000,
         applies=_watches,
     )
-    bits: int = option(32, "bits on the TV", minimum=1, maximum=4096, applies=_watches)
-    redraw: float = option(
-        1.0,
-        "probability that a trigger really redraws the TV (slot and flicker)",
-        minimum=0,
-        maximum=1,
-        applies=lambda config: _remembers(config) and config.tv in (Arm.slot, Arm.flicker),
-    )
+    bits: int = bits_option(_watches)
+    redraw: float = redraw_option(_remembers)
     stop: bool = option(False, "enter only cells that pay, and end with them", applies=_remembers)
     storage_bits: float = option(
         STORAGE_BITS, "the cost of storing a state", minimum=0, applies=_has_rule

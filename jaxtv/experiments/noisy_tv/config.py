@@ -5,6 +5,7 @@ from typing import Literal
 
 from jaxtv.choices import Arm, Convnet
 from jaxtv.errors import OptionError
+from jaxtv.experiments.tv_options import bits_option, redraw_option, scale_option, tv_option
 from jaxtv.options import Config, option
 
 
@@ -14,26 +15,14 @@ def _sees_pixels(config: "NoisyTVConfig") -> bool:
 
 @dataclass(frozen=True)
 class NoisyTVConfig(Config):
-    tv: Arm = option(Arm.slot, "when the TV is redrawn", traced=True)
+    tv: Arm = tv_option(Arm.slot)
     d: int = option(2, "features of the encoder", traced=True, minimum=1, maximum=1024)
-    bits: int = option(32, "bits on the TV", minimum=1, maximum=4096)
+    bits: int = bits_option()
     cells: int = option(8, "cells in the corridor", minimum=2, maximum=1024)
-    redraw: float = option(
-        1.0,
-        "probability that a trigger really redraws the TV (slot and flicker)",
-        minimum=0,
-        maximum=1,
-        applies=lambda config: config.tv in (Arm.slot, Arm.flicker),
-    )
+    redraw: float = redraw_option()
     episode_length: int = option(100, "steps between resets", minimum=1, maximum=1_000_000)
     observation: Literal["vector", "pixels"] = option("vector", "what the agent sees")
-    scale: int = option(
-        1,
-        "pixels along the side of a cell, and of a bit",
-        minimum=1,
-        maximum=32,
-        applies=_sees_pixels,
-    )
+    scale: int = scale_option(_sees_pixels)
     convnet: Convnet = option("small", "what reads an image", applies=_sees_pixels)
     objective: Literal["inverse", "reconstruct"] = option("inverse", "what trains the encoder")
     hidden: int = option(64, "width of the hidden layers", minimum=1, maximum=8192)

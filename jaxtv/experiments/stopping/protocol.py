@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.agents.stopping import worth_storing
+from jaxtv.agents.explorers.stopping import worth_storing
 from jaxtv.experiments.stopping.config import StoppingConfig
 from jaxtv.experiments.stopping.streams import (
     STATES,

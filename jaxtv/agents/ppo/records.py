@@ -20,6 +20,11 @@ class Tally(NamedTuple):
     total: ArrayLike
     weight: ArrayLike = 1
 
+    @property
+    def mean(self) -> Array:
+        """NaN where the weight is 0."""
+        return jnp.divide(self.total, self.weight)
+
 
 class Monitor(Protocol):
     """Measures a training, and keeps what it needs in a pytree of its own.

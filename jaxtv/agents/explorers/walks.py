@@ -7,9 +7,10 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxtv.agents.senses import Lookahead, Sensation, look_ahead, sense
-from jaxtv.agents.stopping import StoppingRule
+from jaxtv.agents.explorers.senses import Lookahead, Sensation, look_ahead, sense
+from jaxtv.agents.explorers.stopping import StoppingRule
 from jaxtv.envs import World
+from jaxtv.envs.abilities import NumbersStates
 from jaxtv.errors import InputError
 from jaxtv.options import Option
 
@@ -46,7 +47,7 @@ class Walk(NamedTuple):
 
 def explore(key: Array, env: World, agent: Explorer, steps: int) -> Walk:
     """One life of up to `steps` steps in a world that has `state_id`. Episodes are ignored."""
-    if not (hasattr(env, "state_id") and hasattr(env, "state_count")):
+    if not isinstance(env, NumbersStates):
         raise InputError("an explorer needs a world with state_id and state_count")
     _check_fit(agent, env)
     steps = Option(int, minimum=1).read("steps", steps)

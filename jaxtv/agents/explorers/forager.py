@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxtv.agents.ties import break_tie, lowest
+from jaxtv.agents.explorers.ties import break_tie, lowest
 from jaxtv.choices import ForagingPolicy
 from jaxtv.envs import ForagingLine
 from jaxtv.errors import InputError

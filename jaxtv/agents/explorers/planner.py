@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxtv.agents.senses import Lookahead, Sensation, StateVectors
-from jaxtv.agents.stopping import StoppingRule
-from jaxtv.agents.ties import Ties, break_tie, lowest
-from jaxtv.agents.walks import Choice
+from jaxtv.agents.explorers.senses import Lookahead, Sensation, StateVectors
+from jaxtv.agents.explorers.stopping import StoppingRule
+from jaxtv.agents.explorers.ties import Ties, break_tie, lowest
+from jaxtv.agents.explorers.walks import Choice
 from jaxtv.choices import MIN_NOVELTY
 from jaxtv.pytrees import register_dataclass
 from jaxtv.types import PyTree

@@ -1,0 +1,5 @@
+"""PPO and its policies."""
+
+from jaxtv.agents.ppo.algorithm import PPO
+
+__all__ = ["PPO"]

@@ -1,0 +1,100 @@
+"""Rollouts of a batch of environments, for a policy that learns and for a uniform one."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxtv.agents.ppo.policy import Outputs, Policy
+from jaxtv.agents.ppo.records import Tally, episode_totals
+from jaxtv.envs import World
+from jaxtv.envs.abilities import ObservesCodes
+from jaxtv.envs.rollouts import rendered, run_together
+from jaxtv.errors import InputError
+from jaxtv.learning.classes import log_probabilities
+from jaxtv.types import Discrete, PyTree, Transition
+
+
+class Episodes(NamedTuple):
+    """Those under way. Each field leads with `[environment]`."""
+
+    worlds: PyTree
+    memory: PyTree  # the policy's
+    returns: Array
+
+
+class Rollout(NamedTuple):
+    """All but the tally lead with `[time, environment]`."""
+
+    steps: Transition
+    values: Array  # [2]
+    memory: PyTree  # before the step
+    next_memory: PyTree  # after it, at an episode's end too
+    episode_return: Tally
+
+
+class Uniform(Policy):
+    """Takes every action equally often."""
+
+    def init(self, key: Array, obs: PyTree, action_spec: Discrete) -> PyTree:
+        return ()
+
+    def apply(
+        self, params: PyTree, action_spec: Discrete, memory: PyTree, obs: PyTree
+    ) -> tuple[PyTree, Outputs]:
+        batch = len(jax.tree.leaves(obs)[0])
+        return memory, Outputs(
+            *(jnp.zeros((batch, n), jnp.float32) for n in (action_spec.count, 2))
+        )
+
+
+def discrete_actions(env: World) -> Discrete:
+    if not isinstance(spec := env.action_spec, Discrete) or spec.count < 2:
+        raise InputError(
+            f"PPO needs two or more discrete actions, not {spec}: for continuous ones, put the "
+            "bonus in your own loop"
+        )
+    return spec
+
+
+def policy_inputs(env: Any, policy: Policy, states: PyTree) -> PyTree:
+    """The observations of a batch of states, as codes if both sides know them."""
+    by_code = policy.reads_codes and isinstance(env, ObservesCodes)
+    return jax.vmap(env.observe_codes if by_code else env.observe)(states)
+
+
+def begin(key: Array, env: World, policy: Policy, count: int) -> tuple[Episodes, PyTree]:
+    """`count` new episodes, and their first observations."""
+    worlds, obs = jax.vmap(env.reset)(jax.random.split(key, count))
+    memory = jax.vmap(policy.first_memory, axis_size=count)()
+    return Episodes(worlds, memory, jnp.zeros(count, jnp.float32)), obs
+
+
+def collect_rollout(
+    keys: tuple[Array, Array],
+    env: World,
+    policy: Policy,
+    params: PyTree,
+    episodes: Episodes,
+    length: int,
+) -> tuple[Episodes, Rollout]:
+    """The keys are the policy's and the world's. The extras gain the policy's `log_probs`."""
+    spec = discrete_actions(env)
+
+    def act(noise: Array, memory: PyTree, states: PyTree) -> tuple[PyTree, Array, PyTree]:
+        next_memory, outputs = policy.apply(
+            params, spec, memory, policy_inputs(env, policy, states)
+        )
+        action = (outputs.logits + noise).argmax(axis=1).astype(jnp.int32)
+        return next_memory, action, (outputs, memory, next_memory)
+
+    noise = jax.random.gumbel(keys[0], (length, len(episodes.returns), spec.count), jnp.float32)
+    (worlds, memory), (taken, (outputs, *memories)) = run_together(
+        keys[1], env, episodes.worlds, act, noise, episodes.memory, policy.first_memory()
+    )
+    steps = rendered(env, taken)
+    steps.extras["log_probs"] = log_probabilities(outputs.logits)
+    returns, episode_return = episode_totals(episodes.returns, taken.reward, steps)
+    rollout = Rollout(steps, outputs.values, memories[0], memories[1], episode_return)
+    return Episodes(worlds, memory, returns), rollout

@@ -1,0 +1,87 @@
+"""A policy that acts on the present observation alone."""
+
+from dataclasses import dataclass
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxtv.agents.ppo.policy import Outputs, Policy, checked_outputs
+from jaxtv.learning import MLP
+from jaxtv.learning.coded import Layers, apply_to_codes, code_table
+from jaxtv.learning.convolutions import Convnet, Trunk
+from jaxtv.observations import Coded, as_float, with_batch_axis
+from jaxtv.types import Discrete, PyTree
+
+_HEADS = ("actor", "critic")
+
+
+@dataclass(frozen=True)
+class Feedforward(Policy):
+    """An actor and a critic, each a perceptron, on the features of one shared module.
+
+    Attributes:
+        module: Any Flax module from a batch of observations to `[batch, features]`. One that
+            gives the pair of logits and `[batch, 2]` values gets no heads. By default an image
+            goes through `convnet`, and anything else is flattened.
+        hidden: The hidden layers of each head.
+    """
+
+    module: nn.Module | None = None
+    hidden: tuple[int, ...] = (64, 64)
+    convnet: Convnet = "small"
+
+    def init(self, key: Array, obs: PyTree, action_spec: Discrete) -> PyTree:
+        return with_silent_heads(self._network(action_spec).init(key, with_batch_axis(obs)))
+
+    def apply(
+        self, params: PyTree, action_spec: Discrete, memory: PyTree, obs: PyTree
+    ) -> tuple[PyTree, Outputs]:
+        if isinstance(obs, Coded):
+            return memory, Outputs(*apply_to_codes(_heads(params), obs, params.get("table")))
+        return memory, Outputs(*self._network(action_spec).apply(params, obs))
+
+    @property
+    def reads_codes(self) -> bool:
+        return self.module is None
+
+    def prepared(self, params: PyTree, obs: PyTree) -> PyTree:
+        if isinstance(obs, Coded):
+            return params | {"table": code_table(_heads(params), obs)}
+        return params
+
+    def _network(self, action_spec: Discrete) -> "ActorCritic":
+        trunk = Trunk(self.convnet) if self.module is None else self.module
+        return ActorCritic(trunk, action_spec.count, tuple(self.hidden))
+
+
+class ActorCritic(nn.Module):
+    trunk: nn.Module
+    actions: int
+    hidden: tuple[int, ...]
+
+    @nn.compact
+    def __call__(self, obs: PyTree) -> Outputs:
+        batch = len(jax.tree.leaves(obs)[0])
+        features = self.trunk(obs if isinstance(self.trunk, Trunk) else as_float(obs))
+        if isinstance(features, tuple):
+            return checked_outputs(features, self.actions, batch)
+        return heads(features.reshape(batch, -1), self.actions, self.hidden)
+
+
+def heads(features: Array, actions: int, hidden: tuple[int, ...]) -> Outputs:
+    """Call it inside a compact module."""
+    sizes = zip(_HEADS, (actions, 2), strict=True)
+    return Outputs(*(MLP(hidden, size, name=name)(features) for name, size in sizes))
+
+
+def with_silent_heads(params: PyTree) -> PyTree:
+    """The last layers start at zero, so the policy stays uniform until something pays."""
+    for layers in _heads(params):
+        layers[-1].update(jax.tree.map(jnp.zeros_like, layers[-1]))
+    return params
+
+
+def _heads(params: PyTree) -> list[Layers]:
+    return [params["params"][name]["layers"] for name in _HEADS if name in params["params"]]

@@ -1,0 +1,68 @@
+"""What PPO asks of a policy."""
+
+import abc
+from typing import Any, NamedTuple
+
+import jax
+from jax import Array
+
+from jaxtv.errors import InputError
+from jaxtv.pytrees import select
+from jaxtv.types import Discrete, PyTree
+
+
+class Outputs(NamedTuple):
+    logits: Array  # [..., actions]
+    values: Array  # [..., 2], of the world's reward and of the bonus
+
+
+class Policy(abc.ABC):
+    """A network that acts and estimates values. Subclass it as a frozen dataclass.
+
+    `Feedforward` and `Recurrent` make one from any Flax module.
+    """
+
+    @abc.abstractmethod
+    def init(self, key: Array, obs: PyTree, action_spec: Discrete) -> PyTree:
+        """The first parameters, for observations like the one `obs`."""
+
+    @abc.abstractmethod
+    def apply(
+        self, params: PyTree, action_spec: Discrete, memory: PyTree, obs: PyTree
+    ) -> tuple[PyTree, Outputs]:
+        """One step of a batch of episodes: their next memories, and the outputs."""
+
+    def first_memory(self) -> PyTree:
+        """What one episode starts with."""
+        return ()
+
+    def unroll(
+        self, params: PyTree, action_spec: Discrete, memory: PyTree, obs: PyTree, ended: Array
+    ) -> Outputs:
+        """`apply` along `[time, batch]`. The memory starts again after a step that `ended`."""
+
+        def advance(memory: PyTree, step: tuple[PyTree, Array]) -> tuple[PyTree, Outputs]:
+            memory, outputs = self.apply(params, action_spec, memory, step[0])
+            return select(step[1], self.first_memory(), memory), outputs
+
+        return jax.lax.scan(advance, memory, (obs, ended))[1]
+
+    @property
+    def reads_codes(self) -> bool:
+        """Whether `apply` also takes a `Coded` observation."""
+        return False
+
+    def prepared(self, params: PyTree, obs: PyTree) -> PyTree:
+        """`params`, with whatever `apply` need not work out again at each step of a rollout."""
+        return params
+
+
+def checked_outputs(outputs: Any, actions: int, batch: int) -> Outputs:
+    """For a module with heads of its own."""
+    shapes = [list(getattr(each, "shape", ())) for each in outputs]
+    if shapes != [[batch, actions], [batch, 2]]:
+        raise InputError(
+            f"a policy's module must give features, or logits [batch, {actions}] and two values "
+            f"[batch, 2], those of the reward and of the bonus: for a batch of {batch}, {shapes}"
+        )
+    return Outputs(*outputs)

@@ -1,0 +1,98 @@
+"""What a world may offer beside the methods of `World`. Ask with `isinstance(world, Ability)`."""
+
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+from jax import Array
+
+from jaxtv.observations import Coded
+from jaxtv.types import PyTree
+
+if TYPE_CHECKING:
+    from abc import ABCMeta as _ProtocolMeta
+else:
+    _ProtocolMeta = type(Protocol)
+
+
+class _Asking(_ProtocolMeta):
+    """Asks the world itself. Python 3.12 only reads its class, and so misjudges a wrapper."""
+
+    def __instancecheck__(cls, world: Any) -> bool:
+        if Protocol not in cls.__bases__:  # a world that inherits from an ability
+            return type.__instancecheck__(cls, world)
+        members = (name for name in vars(cls) if not name.startswith("_"))
+        return all(getattr(world, name, False) is not False for name in members)
+
+
+@runtime_checkable
+class Waits(Protocol, metaclass=_Asking):
+    def wait(self, key: Array, state: PyTree) -> tuple[PyTree, Any]:
+        """What `step` returns, for a step in which the agent presses the TV's button."""
+
+
+@runtime_checkable
+class NumbersStates(Protocol, metaclass=_Asking):
+    @property
+    def state_count(self) -> int: ...
+
+    def state_id(self, state: PyTree) -> Array:
+        """The true state, noise apart, from 0 to `state_count - 1`. It may be a hash."""
+
+
+@runtime_checkable
+class HasCells(Protocol, metaclass=_Asking):
+    """For a world whose states hold more than a place. Coverage then counts cells."""
+
+    @property
+    def cell_count(self) -> int: ...
+
+    def cell(self, state: PyTree) -> Array:
+        """Where the agent is, from 0 to `cell_count - 1`."""
+
+
+@runtime_checkable
+class HasMap(Protocol, metaclass=_Asking):
+    """One fixed map, whose cells are its `state_id`s, and in which only the `goal` pays."""
+
+    @property
+    def successors(self) -> Array:
+        """`[state_count, actions]`, where each action leads."""
+
+    @property
+    def goal(self) -> Array | None: ...
+
+    def distances(self) -> Array:
+        """The fewest steps from the start to each cell, or `inf`."""
+
+    def moved_to(self, state: PyTree, cell: Array) -> PyTree:
+        """The same state with the agent in another cell."""
+
+
+@runtime_checkable
+class PlacesTV(Protocol, metaclass=_Asking):
+    def is_beside_tv(self, state: PyTree) -> Array:
+        """Whether a `nearby` TV shows in this state."""
+
+
+@runtime_checkable
+class Renders(Protocol, metaclass=_Asking):
+    def render(self, state: PyTree, scale: int = 1) -> Array:
+        """`[height, width, channels]` from 0 to 1, with `scale` pixels along a cell's side."""
+
+
+@runtime_checkable
+class ResetsCheaply(Protocol, metaclass=_Asking):
+    @property
+    def resets_cheaply(self) -> bool:
+        """True where resetting a whole batch costs less than finding those that ended."""
+
+
+@runtime_checkable
+class HasUnseenLevels(Protocol, metaclass=_Asking):
+    def unseen(self) -> Any:
+        """The same world, on levels that this one never draws."""
+
+
+@runtime_checkable
+class ObservesCodes(Protocol, metaclass=_Asking):
+    def observe_codes(self, state: PyTree) -> Coded:
+        """What `observe` gives, in a form that a first layer can look up."""

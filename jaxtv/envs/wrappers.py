@@ -1,0 +1,86 @@
+"""The base of a world that is made from another."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+from jax import Array
+
+from jaxtv.types import PyTree
+
+_CONSTANTS = {
+    "action_spec",
+    "cell_count",
+    "distances",
+    "episode_length",
+    "goal",
+    "resets_cheaply",
+    "successors",
+}
+
+
+class Wrapper:
+    """Passes on each ability of `world` that does not depend on what the agent sees or does.
+
+    A subclass is a pytree with the methods of `World`. If its state holds more than the inner
+    world's, it overrides `inner_state` and `with_inner_state`.
+    """
+
+    world: Any
+
+    def inner_state(self, state: PyTree) -> PyTree:
+        return state
+
+    def with_inner_state(self, state: PyTree, inner: PyTree) -> PyTree:
+        return inner
+
+    @property
+    def unwrapped(self) -> Any:
+        """The world inside all wrappers."""
+        return self.world.unwrapped if isinstance(self.world, Wrapper) else self.world
+
+    def unwrapped_state(self, state: PyTree) -> PyTree:
+        inner = self.inner_state(state)
+        return self.world.unwrapped_state(inner) if isinstance(self.world, Wrapper) else inner
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _CONSTANTS:
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+        return getattr(self.world, name)
+
+    # Each of these raises AttributeError, and so is absent, where the inner world lacks it.
+
+    @property
+    def state_count(self) -> int:
+        return self.world.state_count
+
+    @property
+    def state_id(self) -> Callable[[PyTree], Array]:
+        return self._of_inner_state(self.world.state_id)
+
+    @property
+    def cell(self) -> Callable[[PyTree], Array]:
+        return self._of_inner_state(self.world.cell)
+
+    @property
+    def is_beside_tv(self) -> Callable[[PyTree], Array]:
+        return self._of_inner_state(self.world.is_beside_tv)
+
+    @property
+    def moved_to(self) -> Callable[[PyTree, Array], PyTree]:
+        move = self.world.moved_to
+        return lambda state, cell: self.with_inner_state(state, move(self.inner_state(state), cell))
+
+    @property
+    def unseen(self) -> Callable[[], "Wrapper"]:
+        inner = self.world.unseen
+
+        def wrapped() -> Wrapper:
+            other = copy.copy(self)
+            vars(other)["world"] = inner()
+            return other
+
+        return wrapped
+
+    def _of_inner_state(self, method: Callable[[PyTree], Array]) -> Callable[[PyTree], Array]:
+        return lambda state: method(self.inner_state(state))

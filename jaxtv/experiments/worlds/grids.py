@@ -1,0 +1,66 @@
+"""Worlds that come from a function `(key, size) -> Grid`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxtv import envs
+from jaxtv.errors import OptionError
+from jaxtv.experiments.world_names import GRIDS, NO_GRID
+from jaxtv.experiments.worlds.source import Source
+from jaxtv.options import option
+from jaxtv.parts import Blueprint, Fields
+from jaxtv.references import resolve
+
+
+@dataclass(frozen=True)
+class GridOptions:
+    size: int = option(9, "cells along a side; the largest need pixels", minimum=2, maximum=256)
+    goal: bool = option(False, "the farthest cell in reach pays 1, once per episode")
+    episode_length: int = option(64, "steps between resets", minimum=1, maximum=100_000)
+
+
+def room(key: Array, size: int) -> envs.Grid:
+    return envs.room(size)
+
+
+def four_rooms(key: Array, size: int) -> envs.Grid:
+    return envs.four_rooms(size)
+
+
+def maze(key: Array, size: int) -> envs.Grid:
+    return envs.maze(key, size)
+
+
+def make_grid(key: Array, name: str, size: int) -> envs.Grid:
+    if not isinstance(grid := resolve("world", name, GRIDS, callable)(key, size), envs.Grid):
+        raise OptionError("world", name, NO_GRID)
+    return grid
+
+
+def twinned(*names: str) -> Fields:
+    """Those of `GridOptions` that a source takes, each the twin of the config's own."""
+    fields = Blueprint(GridOptions).fields
+    return {name: fields[name]._replace(twin=name) for name in names}
+
+
+def grid_source(name: str, layout: Callable[..., Any], from_corner: bool = False) -> Source:
+    """The further parameters of `layout` are options too."""
+    shared = twinned("size", "goal", "episode_length")
+    own = Blueprint(layout, skip=shared, positional=2)
+
+    def build(key: Array, values: Mapping[str, Any]) -> envs.Grid:
+        grid = own.build({name: values[name] for name in own.fields}, key, values["size"])
+        grid = replace(grid, episode_length=values["episode_length"])
+        if from_corner:
+            grid = replace(grid, start=jnp.int32(0))
+        if values["goal"] and grid.goal is None:
+            distances = grid.distances()
+            in_reach = jnp.where(distances <= grid.episode_length, distances, -1)
+            grid = replace(grid, goal=in_reach.argmax().astype(jnp.int32))
+        return grid
+
+    return Source(name, shared | own.fields, build)

@@ -1,0 +1,99 @@
+"""A named way to make a world, and what can be known of that world before it is made."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+from jax import Array
+
+from jaxtv.envs import abilities
+from jaxtv.errors import InputError, OptionError
+from jaxtv.parts import Fields, unused_fields
+from jaxtv.types import ActionSpec
+
+Build = Callable[[Array, Mapping[str, Any]], Any]  # (key, a value for each option) -> a world
+
+METHODS = ("reset", "step", "observe")
+_ABILITIES = (
+    abilities.HasMap,
+    abilities.NumbersStates,
+    abilities.PlacesTV,
+    abilities.Renders,
+    abilities.Waits,
+)
+
+
+class Traits(NamedTuple):
+    observation_shape: Any
+    action_spec: ActionSpec
+    abilities: frozenset[type]
+    state_count: int | None
+    episode_length: int | None
+    unused: frozenset[str]  # options
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    name: str  # in its one spelling
+    fields: Fields
+    build: Build
+    build_sample: Build | None = None  # a world of the same traits, where `build` is slow
+
+    def traits(self, values: Mapping[str, Any]) -> Traits:
+        """They are taken not to depend on the floats."""
+        return _traits(self, _Values(values, self.fields))
+
+
+class _Values(dict[str, Any]):
+    """Equal to those with the same static values."""
+
+    def __init__(self, values: Mapping[str, Any], fields: Fields) -> None:
+        super().__init__(values)
+        self._static = repr(
+            [
+                None if isinstance(x, jax.core.Tracer) or fields[name].option.traces(x) else x
+                for name, x in values.items()
+            ]
+        )
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(self._static)
+
+    def __eq__(self, other: Any) -> bool:
+        return self._static == other._static
+
+
+@functools.lru_cache(maxsize=1024)
+def _traits(source: Source, values: _Values) -> Traits:
+    found = []
+
+    def look() -> None:
+        world = (source.build_sample or source.build)(jax.random.key(0), values)
+        wanted = (*METHODS, "action_spec", "observation_shape")
+        if lacking := [name for name in wanted if not hasattr(world, name)]:
+            problem = f"must be a World, or make one: {type(world).__name__} has no {lacking[0]}"
+            raise OptionError("world", source.name, problem)
+        has = frozenset(each for each in _ABILITIES if isinstance(world, each))
+        length = getattr(world, "episode_length", None)
+        found.append(
+            Traits(
+                world.observation_shape,
+                world.action_spec,
+                has,
+                world.state_count if abilities.NumbersStates in has else None,
+                length if isinstance(length, int) else None,
+                frozenset(unused_fields(world)),
+            )
+        )
+
+    try:
+        jax.eval_shape(look)
+    except OptionError as error:
+        if error.name not in source.fields or source.fields[error.name].twin:
+            raise
+        raise OptionError(f"world.{error.name}", error.value, error.problem) from None
+    except InputError as error:
+        raise OptionError("world", source.name, str(error)) from None
+    return found[0]
