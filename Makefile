@@ -21,6 +21,7 @@ TORCH ?= torch==2.13.0
 TORCH_VENV := $(if $(filter cuda,$(ACCELERATOR)),$(VENV)-torch,$(VENV))
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 CORE_TESTS := tests/learning tests/agents/test_ppo.py tests/curiosity/test_bonuses.py \
+	tests/agents/test_open_ppo.py tests/experiments/test_part_options.py tests/envs/test_worlds.py \
 	tests/interop/test_gymnax_in.py tests/experiments/test_noisy_tv.py \
 	tests/sweeps/test_engine.py tests/sweeps/test_folder.py tests/sweeps/test_devices.py \
 	tests/probes tests/vsa/test_encoders.py tests/vsa/test_memories.py \

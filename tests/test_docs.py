@@ -46,6 +46,22 @@ def test_a_users_experiment_is_swept_resumed_and_plotted():
     assert Path("regret.png").exists() and Path("results/bandit/regret_curve.png").exists()
 
 
+@pytest.mark.long
+def test_a_users_bonus_and_world_follow_the_manual(monkeypatch):
+    bonus, world, checks, analysis = blocks("your-question.md", "python")
+    for name, source in {"far": bonus, "ring": world}.items():
+        Path(f"{name}.py").write_text(source, "utf-8")
+    Path("ring.toml").write_text(*blocks("your-question.md", "toml"))
+    monkeypatch.syspath_prepend(".")
+    exec(checks, {})
+    sizes = []
+    for line in "".join(blocks("your-question.md", "sh")).splitlines():
+        assert main(shlex.split(line)[1:]) == 0
+        sizes.append(len(jaxtv.load("results/ring")))
+    assert sizes == [6, 24, 24]
+    exec(analysis, {})
+
+
 @pytest.mark.parametrize(
     "page",
     [
@@ -54,9 +70,10 @@ def test_a_users_experiment_is_swept_resumed_and_plotted():
         "vsa.md",
         "curious-agent.md",
         "bonuses.md",
+        "ppo.md",
+        "worlds.md",
         "embedding.md",
         "closed-loop.md",
-        "architecture.md",
     ],
 )
 @pytest.mark.long

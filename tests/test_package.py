@@ -1,5 +1,7 @@
 import ast
+import graphlib
 import inspect
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -70,6 +72,42 @@ def test_imports_point_one_way(package):
         "pytrees",
         "types",
     }
+
+
+def test_no_modules_import_each_other():
+    root = Path(jaxtv.__file__).parent
+    paths = {
+        ".".join(path.relative_to(root.parent).with_suffix("").parts).removesuffix(
+            ".__init__"
+        ): path
+        for path in root.rglob("*.py")
+    }
+
+    def imported(module):
+        for node in ast.walk(ast.parse(paths[module].read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module in paths:
+                names = (f"{node.module}.{alias.name}" for alias in node.names)
+                yield from (name if name in paths else node.module for name in names)
+
+    graph = {module: set(imported(module)) - {module} for module in paths}
+    assert "jaxtv.agents.ppo.policy" in graph["jaxtv.agents.ppo.recurrent"]
+    graphlib.TopologicalSorter(graph).prepare()  # raises, and names the cycle
+
+
+def test_the_closed_loop_names_no_particular_world():
+    for path in (Path(jaxtv.__file__).parent / "experiments" / "closed_loop").glob("*.py"):
+        code = path.read_text("utf-8")
+        assert not re.findall(r"\bGrid\b|gymnax|[mM]ini[gG]rid|[cC]raftax|DeepSea", code), path
+
+
+def test_modules_that_moved_keep_their_released_names():
+    from jaxtv.agents.advantages import advantages
+
+    from jaxtv.agents.explorers import CountExplorer
+    from jaxtv.agents.ppo import PPO
+
+    assert (PPO, CountExplorer) == (jaxtv.agents.PPO, jaxtv.agents.CountExplorer)
+    assert advantages is jaxtv.agents.ppo.advantages.advantages
 
 
 def test_a_run_that_loads_late_keeps_its_signature():

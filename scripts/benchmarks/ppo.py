@@ -1,10 +1,13 @@
-"""Times PPO beside rejax's on CartPole, and then each bonus, on every core of the CPU.
+"""Times PPO beside rejax's on CartPole and Stable-Baselines3's on MiniGrid, and then each bonus.
 
-The contenders take turns, round after round, so that a drifting machine slows them alike.
+Each contender has every core. They take turns, so that a drifting machine slows them alike.
 """
 
 import functools
+import json
 import statistics
+import subprocess
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -18,12 +21,14 @@ from jaxtv import Experiment
 from jaxtv.agents import PPO
 from jaxtv.experiments.closed_loop import experiment
 from jaxtv.experiments.closed_loop.bonuses import BONUSES
-from jaxtv.interop import from_gymnax
+from jaxtv.interop import from_gymnax, from_minigrid
 from jaxtv.sweeps.hardware import local_worker_count
-from scripts.benchmarks.timing import compiled_runs, timed
+from scripts.benchmarks.timing import compiled_runs, time_command, timed
 
 ROUNDS, STEPS, SEEDS_PER_CORE = 3, 102_400, 8
 SETTINGS = PPO(steps=STEPS, discount=0.99, gae_lambda=0.95, entropy_weight=0.01)
+MINIGRID = {"rollout_length": 128, "learning_rate": 7e-4}  # beside those, as in the studies
+TASK, PEER_STEPS, MEASURED_RUNS = "MultiRoom-N7-S4", 20_480, 16
 
 
 class FiveValues(type(gymnax.make("CartPole-v1")[0])):
@@ -90,6 +95,36 @@ def time_cartpole(cores: int) -> None:
     print(f"jaxtv's return by then: {np.mean(ours('episode_return', cores)):.0f}\n")
 
 
+def multiroom(key: jax.Array, ppo: PPO) -> dict[str, Any]:
+    return ppo.train(key, from_minigrid(TASK)).final
+
+
+def stable_baselines_rate(cores: int) -> float:
+    """With a process on each core, which is faster than its `SubprocVecEnv` or threads."""
+    settings = vars(SETTINGS) | MINIGRID | {"steps": PEER_STEPS}
+    command = [sys.executable, "-m", "scripts.baselines.stable_baselines", json.dumps(settings)]
+
+    def seconds(_: int) -> float:
+        return float(subprocess.check_output(command, text=True).splitlines()[-1])
+
+    with ThreadPoolExecutor(cores) as pool:
+        return sum(PEER_STEPS / each for each in pool.map(seconds, range(cores)))
+
+
+def time_minigrid(cores: int) -> None:
+    seeds, ours = 2 * cores, compiled_runs(Experiment("multiroom", multiroom, SETTINGS), MINIGRID)
+    rounds = [
+        (seeds * STEPS / timed(lambda: ours("loss", seeds))[0], stable_baselines_rate(cores))
+        for _ in range(ROUNDS)
+    ]
+    own, peer = map(sorted, zip(*rounds, strict=True))
+    rates = {"jaxtv": own, "Stable-Baselines3": peer}
+    show(rates, "÷ the peer", lambda rate: rate / statistics.median(peer))
+    command = f"--world minigrid:{TASK} --bonus count --episodic-counts --tv none --steps {STEPS}"
+    seconds, peak, _ = time_command("closed-loop", *command.split(), f"--seeds={MEASURED_RUNS}")
+    print(f"{MEASURED_RUNS} runs in {TASK}: {seconds:.0f} s, at most {peak / 1e9:.2f} GB\n")
+
+
 def time_bonuses(cores: int) -> None:
     runs = {}
     for name in BONUSES:
@@ -103,4 +138,5 @@ if __name__ == "__main__":
     jax.config.update("jax_platforms", "cpu")
     print(f"JAX {jax.__version__}, {local_worker_count()} cores")
     time_cartpole(local_worker_count())
+    time_minigrid(local_worker_count())
     time_bonuses(local_worker_count())

@@ -1,13 +1,15 @@
 from dataclasses import dataclass
 
+import flax.linen as nn
+import jax
 import jax.numpy as jnp
 import pytest
 
 from jaxtv import InputError
-from jaxtv.curiosity import E3B, ICM, Bonus, Count
+from jaxtv.curiosity import E3B, ICM, Bonus, Count, Features
 from jaxtv.experiments.closed_loop.bonuses import BONUSES, default_bonus
 from jaxtv.testing import check_bonus
-from jaxtv.types import Continuous
+from jaxtv.types import Continuous, Discrete
 
 
 @pytest.mark.parametrize(
@@ -78,3 +80,10 @@ def test_bad_settings_are_named():
         ICM("pixels")
     with pytest.raises(InputError, match="beta"):
         ICM(beta=2)
+
+
+def test_features_take_any_flax_module():
+    bonus = ICM(Features(module=nn.Sequential([nn.Dense(7), nn.tanh, nn.Dense(3)])))
+    check_bonus(bonus)
+    state = bonus.init(jax.random.key(0), jnp.zeros(5), Discrete(2))
+    assert bonus.encode(state, jnp.zeros((4, 5))).shape == (4, 3)

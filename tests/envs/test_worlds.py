@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from jaxtv import InputError
-from jaxtv.envs import Arm, Corridor, WithTV, rollout
+from jaxtv.envs import Arm, Corridor, Pixels, WithTV, rollout, room
+from jaxtv.envs.abilities import HasCells, HasMap, HasUnseenLevels, NumbersStates, ResetsCheaply
 
 KEY = jax.random.key(0)
 PRESS, CELLS = 2, 8
@@ -104,3 +105,15 @@ def test_a_world_that_cannot_wait_takes_the_named_action():
 def test_bad_arguments_are_named(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
         WithTV(Corridor(), **bad)
+
+
+def test_wrappers_have_just_the_abilities_of_the_world_inside():
+    grid, line = room(3), Corridor(3)
+    for world in (grid, line):
+        wrapped = WithTV(Pixels(world))
+        for ability in (HasMap, NumbersStates, HasCells, HasUnseenLevels, ResetsCheaply):
+            assert isinstance(wrapped, ability) == isinstance(world, ability)
+        assert wrapped.unwrapped is world
+    assert isinstance(grid, HasMap) and not isinstance(line, HasMap)
+    env = WithTV(Pixels(grid))
+    assert env.state_id(env.moved_to(env.reset(jax.random.key(0))[0], 7)) == 7

@@ -13,7 +13,7 @@ from jaxtv import InputError
 from jaxtv.cli import main
 from jaxtv.envs import WithTV, rollout
 from jaxtv.experiments.worlds import make_gymnax
-from jaxtv.interop import from_gymnax
+from jaxtv.interop import from_gymnax, to_gymnax
 from jaxtv.testing import check_world
 from jaxtv.types import Continuous
 
@@ -68,7 +68,7 @@ def test_what_cannot_work_names_its_cause_and_remedy(monkeypatch):
         from_gymnax(gymnax.wrappers.FlattenObservationWrapper(pendulum.env))
     monkeypatch.setitem(sys.modules, "gymnax", None)
     with pytest.raises(InputError, match="pip install gymnax"):
-        from_gymnax(pendulum.env)
+        to_gymnax(pendulum)
 
 
 @pytest.mark.parametrize(

@@ -98,6 +98,11 @@ def _chosen(config: Any) -> Fields:
 BONUS = Part("bonus", _offered, _chosen)
 
 
+def default_bonus(name: str, state_count: int | None = 1) -> Bonus:
+    """The bonus as its author wrote it."""
+    return _build(name, _offered(name), state_count)
+
+
 def make_bonus(config: Any, env: Any) -> Bonus:
     """The bonus of a run in the world `env`."""
     state_count = env.state_count if isinstance(env, NumbersStates) else None

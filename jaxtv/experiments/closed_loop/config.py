@@ -152,10 +152,12 @@ class ClosedLoopConfig(PPO, _Question):
             raise OptionError("world", self.world, problem)
         inputs = math.prod(one_array_shape(traits.observation_shape)) + self.bits * _has_tv(self)
         if inputs > MAX_UNITS and not _sees_pixels(self):
-            problem = f"a network reads at most {MAX_UNITS:,} inputs, and this has {inputs:,}"
-            problem += ": use pixels, with the icm convnet" * _can(self, Renders)
-            name = "size" if _sets(WORLD, "size")(self) else "world"
-            raise OptionError(name, getattr(self, name), problem)
+            limit = f"a network reads at most {MAX_UNITS:,} inputs"
+            remedy = ": use pixels, with the icm convnet" * _can(self, Renders)
+            if _sets(WORLD, "size")(self) and 0 <= (others := inputs - self.size**2) < MAX_UNITS:
+                side = math.isqrt(MAX_UNITS - others)
+                raise OptionError("size", self.size, f"{limit}, so a side of {side}{remedy}")
+            raise OptionError("world", self.world, f"{limit}, and this has {inputs:,}{remedy}")
         has_places = _can(self, HasMap) or _can(self, PlacesTV)
         if _has_tv(self) and self.tv_range == "nearby" and not has_places:
             problem = "needs a grid, or a world with is_beside_tv: this one has no places"

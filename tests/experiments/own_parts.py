@@ -1,0 +1,87 @@
+"""A user's bonuses and worlds, for the tests beside this file."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+
+from jaxtv.curiosity import Bonus
+from jaxtv.envs import Step, room
+from jaxtv.types import Discrete
+
+
+@dataclass(frozen=True)
+class Far(Bonus):
+    power: float = 2
+    floor: float | None = None
+
+    def reward(self, state, memory, step):
+        return memory, abs(step.next_obs - step.obs).sum() ** self.power
+
+    def update(self, key, state, steps):
+        return state, {"power": self.power}
+
+
+@dataclass(frozen=True)
+class Branching(Far):
+    scale: float = 1.0
+
+    def reward(self, state, memory, step):
+        return memory, jnp.float32(1 if self.scale > 0 else 0)
+
+
+@dataclass(frozen=True)
+class Needy(Bonus):
+    weight: float
+
+    def reward(self, state, memory, step):
+        return memory, -self.weight * step.extras["log_probs"][step.action]
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class Ring:
+    cells: int = 6
+    prize: float = 1.0
+    action_spec = Discrete(2)
+
+    @property
+    def observation_shape(self):
+        return (self.cells,)
+
+    def reset(self, key):
+        state = jnp.int32(0), jnp.int32(0)
+        return state, self.observe(state)
+
+    def step(self, key, state, action):
+        state = (state[0] + 2 * action - 1) % self.cells, state[1] + 1
+        return state, Step(self.observe(state), jnp.float32(self.prize), False, state[1] >= 4)
+
+    def observe(self, state):
+        return jax.nn.one_hot(state[0], self.cells)
+
+
+class NumberedRing(Ring):
+    state_count = property(lambda self: self.cells)
+
+    def state_id(self, state):
+        return state[0]
+
+
+WIDE = Ring(cells=9)
+
+
+def ring(cells=5, prize=2.0):
+    return Ring(cells, prize)
+
+
+def keyed_ring(key, prize=2.0):
+    return Ring(5, prize)
+
+
+def sized_ring(key, size, prize=2.0):
+    return Ring(size, prize)
+
+
+def shifted_room(key, side, row=0):
+    return room(side, start=(row, 0))
