@@ -54,9 +54,12 @@ class GymnaxWorld:
         obs, inner, reward, done, _ = self.env.step_env(key, state.inner, action, self.params)
         terminated, truncated = jnp.asarray(done, bool).reshape(()), jnp.zeros((), bool)
         if limit := next((name for name in _CLOCKS if hasattr(self.params, name)), None):
-            # On 0.0.9 the flag includes the limit. XLA shares the work of asking again without.
+            # The flag may include the limit, so ask again without. XLA shares a simple step's work.
             unlimited = _replaced(self.params, **{limit: _NO_LIMIT})
-            ends_anyway = self.env.step_env(key, state.inner, action, unlimited)[3]
+            if type(self.env).__module__.startswith("craftax."):
+                ends_anyway = self.env.is_terminal(inner, unlimited)
+            else:
+                ends_anyway = self.env.step_env(key, state.inner, action, unlimited)[3]
             ends_anyway = jnp.asarray(ends_anyway, bool).reshape(())
             if hasattr(inner, _CLOCKS[limit]):
                 truncated = jnp.asarray(
