@@ -24,5 +24,6 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     names = list(known)
     spellings = {each.lower(): each for each in names}
     nearest = [spellings[near] for near in difflib.get_close_matches(name.lower(), spellings, n=1)]
-    hint = f"did you mean {nearest[0]}?" if nearest else f"choose from {', '.join(names) or 'none'}"
+    choices = f"choose from {', '.join(names)}" if names else "there are none"
+    hint = f"did you mean {nearest[0]}?" if nearest else choices
     return InputError(f"unknown {kind} {name!r}: {hint}")

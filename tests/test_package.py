@@ -60,6 +60,7 @@ def test_imports_point_one_way(package):
     assert imported <= ALLOWED_IMPORTS[package] | {
         package,
         "arrays",
+        "blueprints",
         "choices",
         "observations",
         "errors",

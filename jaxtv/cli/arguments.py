@@ -129,6 +129,7 @@ def add_part_options(parser: Parser, choice: str, offered: Mapping[str, Fields])
         for name, field in fields.items():
             options.setdefault(f"{choice}.{name}", field.option)
             text = f"as {flag(field.twin)}" if field.twin else default_text(field.value)
+            text = f"follows {flag(field.follows)}" if field.follows else text
             owner = f" for {part}" * (len(offered) > 1)
             defaults.setdefault(f"{choice}.{name}", []).append(text + owner)
     if options:

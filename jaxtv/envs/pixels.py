@@ -24,6 +24,7 @@ class Pixels(Wrapper):
 
     world: Any
     scale: int = field(default=1, metadata={"static": True})  # pixels along the side of a cell
+    keeps_rewards = True
 
     @property
     def observation_shape(self) -> tuple[int, ...]:

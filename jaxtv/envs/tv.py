@@ -50,6 +50,8 @@ class WithTV(Wrapper):
         nearby: In place of `visible_from`: both work only where the world `is_beside_tv`.
     """
 
+    keeps_rewards = True
+
     def __init__(
         self,
         world: World,

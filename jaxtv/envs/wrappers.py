@@ -13,7 +13,6 @@ _CONSTANTS = {
     "cell_count",
     "distances",
     "episode_length",
-    "goal",
     "resets_cheaply",
     "successors",
 }
@@ -27,6 +26,7 @@ class Wrapper:
     """
 
     world: Any
+    keeps_rewards = False  # true promises that `step` pays what the inner world's does
 
     def inner_state(self, state: PyTree) -> PyTree:
         return state
@@ -44,7 +44,7 @@ class Wrapper:
         return self.world.unwrapped_state(inner) if isinstance(self.world, Wrapper) else inner
 
     def __getattr__(self, name: str) -> Any:
-        if name not in _CONSTANTS:
+        if name not in _CONSTANTS and not (name == "goal" and self.keeps_rewards):
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
         return getattr(self.world, name)
 

@@ -35,7 +35,10 @@ def _parts(config: Any) -> dict[str, Part]:
 def part_fields(config: Any, prefix: str = "") -> Fields:
     """The options of the parts that a config has chosen, by their full names."""
     fields = {
-        f"{prefix}{part.choice}.{name}": field._replace(twin=field.twin and prefix + field.twin)
+        f"{prefix}{part.choice}.{name}": field._replace(
+            twin=field.twin and prefix + field.twin,
+            follows=field.follows and prefix + field.follows,
+        )
         for part in _parts(config).values()
         for name, field in part.chosen(config).items()
     }
@@ -78,6 +81,7 @@ class Schema:
         self._own = {name: each for name, each in options_of(config).items() if not each.part}
         self.parts = {prefix + part.choice: part for part in _parts(config).values()}
         self.part_options: dict[str, Option] = {}  # of the parts that were met so far
+        self.follows: dict[str, str] = {}  # for some of those, the option that gives its default
         self._groups: dict[str, Schema] = {}
         self.options: dict[str, Option] = {}  # here `applies` only tells that one may not
         self.has_conditional_group = False

@@ -175,7 +175,7 @@ def load(folder: str | os.PathLike[str]) -> pd.DataFrame:
     source = Folder(folder)
     manifest = source.read_manifest()
     rows = source.read_chunks(manifest)
-    table = rows.frame(manifest.options, manifest.metrics, may_be_none=manifest.may_be_none)
+    table = manifest.table(rows)
     missing = int(np.isin(manifest.requested(rows), rows.ids(), invert=True).sum())
     table.attrs["missing_runs"] = missing
     if missing:

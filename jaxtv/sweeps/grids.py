@@ -74,6 +74,8 @@ class Resolver:
         _refuse_twins(fields, given)
         fields = {n: field for n, field in fields.items() if field.applies}
         self.schema.part_options |= {name: field.option for name, field in fields.items()}
+        sources = ((name, field.twin or field.follows) for name, field in fields.items())
+        self.schema.follows |= {name: source for name, source in sources if source}
         options = self.schema.options | {name: field.option for name, field in fields.items()}
         stored, static, traced, derived = {}, [], {}, {}
         for name, value in (*leaves(config), *((n, field.value) for n, field in fields.items())):

@@ -227,8 +227,7 @@ class Launch:
 
     def table(self) -> pd.DataFrame:
         wanted = run_ids(self._numbers[:, None], self._seeds[None, :]).ravel()
-        manifest = self._manifest
-        return self._rows.frame(manifest.options, manifest.metrics, wanted, manifest.may_be_none)
+        return self._manifest.table(self._rows, wanted)
 
     def _note_columns(self, program: Program) -> None:
         manifest, names = self._manifest, program.traced.out_info[0]
@@ -248,6 +247,7 @@ class Launch:
             "compare": self._compare,
             "has_figures": experiment.figures is not None,
             "may_be_none": schema.may_be_none,
+            "follows": manifest.follows | schema.follows,
         }
         manifest.options = list(dict.fromkeys([*manifest.options, *schema.all_options]))
         manifest.add_request([point.identity for point in self._points], self._seeds)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from jaxtv.errors import InputError
 from jaxtv.sweeps.rows import Rows, run_ids
@@ -56,6 +57,16 @@ class Manifest:
     def may_be_none(self) -> list[str]:
         """The options that always apply, so that a missing value is `None`."""
         return self.experiment.get("may_be_none", [])
+
+    @property
+    def follows(self) -> dict[str, str]:
+        """For options of parts, the option that each takes its default from."""
+        return self.experiment.get("follows", {})
+
+    def table(self, rows: Rows, wanted: np.ndarray | None = None) -> pd.DataFrame:
+        table = rows.frame(self.options, self.metrics, wanted, self.may_be_none)
+        table.attrs |= {"follows": self.follows} if self.follows else {}
+        return table
 
     def has_whole(self, name: str) -> bool:
         """Whether the records under this name have the keys that are read."""

@@ -105,7 +105,8 @@ def _add(
         else:
             merged.code.append(code)
             versions.append(len(merged.code))
-    merged.experiment = merged.experiment or other.experiment
+    follows = {"follows": merged.follows | other.follows} if other.follows else {}
+    merged.experiment = (merged.experiment or other.experiment) | follows
     merged.curve_labels |= other.curve_labels
     merged.upgrades |= other.upgrades
     for name in ("options", "metrics", "requests", "launches"):

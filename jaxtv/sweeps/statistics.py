@@ -24,19 +24,34 @@ class Nothing(float):
 def axes_of(table: pd.DataFrame) -> list[str]:
     """The options that take more than one value. Being missing is not a value.
 
-    The option of a part is left out where it follows from the others, as its default does.
+    The option of a part is left out where it follows from the choice of that part, and from the
+    option that gives its default.
     """
     if "options" not in table.attrs:
         raise InputError("this table does not say which columns are options: pass by=[...]")
     options = [name for name in table.attrs["options"] if name in table]
     varied = [name for name in options if table[name].nunique() > 1]
-    axes = [name for name in varied if not part_of(name, table.attrs["options"])]
+    axes = [name for name in varied if not _follows(table, name, varied)]
     # An option that is None in some rows may be all that tells two points apart.
     gaps = [name for name in options if table[name].nunique() == 1 and table[name].hasnans]
-    for name in (*(name for name in varied if name not in axes), *gaps):
-        known = len(table[axes].drop_duplicates()) if axes else 1
-        axes += [name] * (len(table[[*axes, name]].drop_duplicates()) > known)
+    for name in gaps:
+        axes += [name] * tells_apart(table, name, axes)
     return axes
+
+
+def tells_apart(table: pd.DataFrame, name: str, known: list[str]) -> bool:
+    """Whether rows that agree in the columns `known` differ in this one."""
+    kinds = len(table[known].drop_duplicates()) if known else 1
+    return len(table[[*known, name]].drop_duplicates()) > kinds
+
+
+def _follows(table: pd.DataFrame, name: str, varied: list[str]) -> bool:
+    options = table.attrs["options"]
+    if not (choice := part_of(name, options)):
+        return False
+    source = table.attrs.get("follows", {}).get(name, "")  # if a part, with all its options
+    known = [each for each in varied if each == choice or source in (each, part_of(each, options))]
+    return not tells_apart(table.dropna(subset=[name]), name, known)
 
 
 def metrics_of(table: pd.DataFrame) -> list[str]:

@@ -160,6 +160,12 @@ def test_any_flax_module_makes_a_policy(network):
     assert any(leaf.shape[-1] == 5 for leaf in jax.tree.leaves(params))
 
 
+def test_a_module_with_a_state_gets_a_memory_or_is_refused():
+    assert PPO(network=nn.RNN(nn.GRUCell(3))).make_policy().first_memory().shape == (3,)
+    with pytest.raises(InputError, match="this has batch_stats"):
+        replace(SMALL, network=nn.BatchNorm(use_running_average=True)).init(KEY, Cue())
+
+
 def test_a_module_with_one_value_is_told_that_two_are_needed():
     class Usual(nn.Module):
         def __call__(self, obs):

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxtv.curiosity import Bonus
-from jaxtv.envs import Step, room
+from jaxtv.envs import Step, Wrapper, room
 from jaxtv.types import Discrete
 
 
@@ -85,3 +85,36 @@ def sized_ring(key, size, prize=2.0):
 
 def shifted_room(key, side, row=0):
     return room(side, start=(row, 0))
+
+
+def slippery_room(key, slip=0.3):
+    return room(2 + int(10 * slip))
+
+
+def bare_ring(cells, prize=2.0):
+    assert prize > 0, "the prize must be positive"
+    return Ring(cells, prize)
+
+
+@dataclass(frozen=True)
+class Percent(Far):
+    def __post_init__(self):
+        object.__setattr__(self, "power", self.power / 100)
+
+
+CUBE = Percent(300.0)
+
+
+@jax.tree_util.register_static
+class Costly(Wrapper):
+    world, observation_shape = room(2), (4,)
+
+    def reset(self, key):
+        return self.world.reset(key)
+
+    def step(self, key, state, action):
+        state, step = self.world.step(key, state, action)
+        return state, step._replace(reward=step.reward - 1)
+
+    def observe(self, state):
+        return self.world.observe(state)

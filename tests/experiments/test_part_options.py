@@ -134,6 +134,40 @@ def test_defaults_that_follow_from_the_choice_of_a_part_are_no_axes():
     assert (jaxtv.paired_difference(table, "d", 5, 2, "width")["estimate"] == 3).all()
 
 
+def test_an_option_that_was_set_stays_an_axis_and_one_that_followed_it_does_not():
+    def table(**request):
+        return jaxtv.sweep(lambda key, config: {"x": 1}, ClosedLoopConfig(), seeds=1, **request)
+
+    confounded = table(points=[{"bonus": "rnd", "world.size": 3}, {"bonus": "none", "size": 9}])
+    with pytest.raises(InputError, match=r"share no value of world\.size"):
+        jaxtv.paired_difference(confounded, "bonus", "rnd", "none")
+    lengths = table(grid={"bonus": "ride", "world.episode_length": [32, 64]})
+    assert lengths["bonus.capacity"].tolist() == [33, 65]
+    assert axes_of(lengths) == ["world.episode_length"]
+
+
+def test_an_instance_that_cannot_be_made_again_is_used_as_it_is():
+    assert sweep({"bonus": "mine:CUBE"})[["bonus.power", "paid"]].iloc[0].tolist() == [3, 8]
+    with pytest.raises(InputError, match="would change its power"):
+        sweep({"bonus": "mine:CUBE", "bonus.power": 2})
+
+
+def test_a_worlds_own_check_refuses_any_of_the_values():
+    with pytest.raises(InputError, match="the prize must be positive"):
+        sweep({"world": "mine:bare_ring", "world.cells": 3, "world.prize": [1, -1]})
+
+
+def test_a_wrapper_that_changes_the_reward_of_a_grid_gets_a_return():
+    config = ClosedLoopConfig("none", world="mine:Costly", tv=None, steps=1)
+    columns = jax.eval_shape(lambda: experiment.run(KEY, config))
+    assert {"episode_return", "coverage"} <= columns.keys() and "goal_rate" not in columns
+
+
+def test_a_config_can_be_logged_as_json():
+    config = ClosedLoopConfig(bonus_options={"beta": 0.5}, tv=None)
+    assert ClosedLoopConfig(**json.loads(json.dumps(dataclasses.asdict(config)))) == config
+
+
 def test_a_run_may_choose_another_part_than_the_sweep_did():
     def run(key, config):
         return describe(key, dataclasses.replace(config, bonus="none"))
@@ -151,13 +185,14 @@ def test_a_run_may_choose_another_part_than_the_sweep_did():
         ("keyed_ring", {"prize": 2}, 5),
         ("sized_ring", {"size": 9, "prize": 2}, 9),
         ("shifted_room", {"size": 9, "goal": False, "episode_length": 64, "row": 0}, 81),
+        ("slippery_room", {"slip": 0.3}, 25),
     ],
 )
 def test_a_world_is_an_instance_a_class_or_a_function(world, options, cells):
     found = points({"world": f"mine:{world}"}).filter(like="world.").iloc[0]
     assert found.to_dict() == {f"world.{name}": value for name, value in options.items()}
     env = world_of(KEY, ClosedLoopConfig(world=f"mine:{world}", tv=None))
-    assert env.observation_shape == (cells,) and isinstance(env, Grid) == ("row" in options)
+    assert env.observation_shape == (cells,) and isinstance(env, Grid) == ("room" in world)
 
 
 def test_help_lists_the_chosen_parts_options_and_the_released_flags(capsys):
@@ -178,6 +213,8 @@ def test_help_lists_the_chosen_parts_options_and_the_released_flags(capsys):
         ("--d 8 --bonus.features.d 8", "d sets the same thing"),
         ("--world.size 5 --size 4", "size sets the same thing"),
         ("--bonus mine:Needy", "its weight has no default: set bonus.weight"),
+        ("--world mine:bare_ring", "its cells has no default: set world.cells"),
+        ("--world minigrid:BabyAI-GoTo", "BabyAI tasks are not implemented"),
         ("--world mine:Far", "must be a World, or make one: Far has no reset"),
         ("--world mine:Ring --bonus count", "needs true states"),
         ("--world minigrid:Fetch-8x8-N3", "the rules of FetchEnv are not implemented"),

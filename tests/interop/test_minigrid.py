@@ -234,9 +234,23 @@ def test_multiroom_has_exactly_the_rooms_that_its_name_says():
     assert from_minigrid("MultiRoom-N4-S5", range(20)).levels.places.shape == (20, 3)
 
 
+class Hurried(DoorKeyEnv):
+    def _gen_grid(self, width, height):
+        super()._gen_grid(width, height)
+        self.max_steps = self._rand_int(30, 50)
+
+
+class Equipped(DoorKeyEnv):
+    def reset(self, **arguments):
+        super().reset(**arguments)
+        self.carrying = Key("yellow")
+
+
 @pytest.mark.parametrize(
     ("env", "problem"),
     [
+        (Hurried(), "sets max_steps anew in a level"),
+        (Equipped(), "has its own reset"),
         ("MultiRoom-N60-S4", "finds no layout that fits"),
         ("MultiRoom-N2-S3", "cannot generate MultiRoom-N2-S3"),
         ("MultiRoom-N4-S5-v0", "has six rooms"),

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.agents.ppo.policy import Outputs, Policy, checked_outputs
+from jaxtv.agents.ppo.policy import Outputs, Policy, checked_outputs, only_params
 from jaxtv.learning import MLP
 from jaxtv.learning.coded import Layers, apply_to_codes, code_table
 from jaxtv.learning.convolutions import Convnet, Trunk
@@ -33,7 +33,8 @@ class Feedforward(Policy):
     convnet: Convnet = "small"
 
     def init(self, key: Array, obs: PyTree, action_spec: Discrete) -> PyTree:
-        return with_silent_heads(self._network(action_spec).init(key, with_batch_axis(obs)))
+        variables = self._network(action_spec).init(key, with_batch_axis(obs))
+        return with_silent_heads(only_params(variables))
 
     def apply(
         self, params: PyTree, action_spec: Discrete, memory: PyTree, obs: PyTree

@@ -32,6 +32,8 @@ def make_policy(network: Any, hidden: int, convnet: Convnet) -> Policy:
         found = found() if isinstance(found, type) else found
     except TypeError as error:
         raise OptionError("network", network, f"name an instance, since {error}") from None
+    if isinstance(found, nn.RNN):  # it would take the batch for time
+        found = found.cell
     if isinstance(found, nn.RNNCellBase):
         return Recurrent(None, found, hidden, convnet)
     return found if isinstance(found, Policy) else Feedforward(found, (hidden, hidden))

@@ -57,6 +57,12 @@ class Policy(abc.ABC):
         return params
 
 
+def only_params(variables: PyTree) -> PyTree:
+    if others := sorted(variables.keys() - {"params"}):
+        raise InputError(f"a policy's module may have params only, and this has {others[0]}")
+    return variables
+
+
 def checked_outputs(outputs: Any, actions: int, batch: int) -> Outputs:
     """For a module with heads of its own."""
     shapes = [list(getattr(each, "shape", ())) for each in outputs]

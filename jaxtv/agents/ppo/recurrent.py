@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxtv.agents.ppo.feedforward import heads, with_silent_heads
-from jaxtv.agents.ppo.policy import Outputs, Policy
+from jaxtv.agents.ppo.policy import Outputs, Policy, only_params
 from jaxtv.learning import MLP
 from jaxtv.learning.activations import elu
 from jaxtv.learning.coded import apply_to_codes, code_table
@@ -40,7 +40,7 @@ class Recurrent(Policy):
         memory = with_batch_axis(self.first_memory())
         (_, output), cell = self._cell.init_with_output(cell_key, memory, features)
         last = with_silent_heads(_Heads(action_spec.count, self.hidden).init(heads_key, output))
-        return {"reader": reader, "cell": cell, "heads": last}
+        return {"reader": only_params(reader), "cell": cell, "heads": last}
 
     def first_memory(self) -> PyTree:
         return self._cell.initialize_carry(jax.random.key(0), (self.hidden,))

@@ -14,6 +14,7 @@ from jaxtv.envs.minigrid import tiles as t
 from jaxtv.envs.minigrid.drawing import draw
 from jaxtv.envs.world import Step
 from jaxtv.observations import Coded
+from jaxtv.options import Option, is_tracer
 from jaxtv.pytrees import register_dataclass
 from jaxtv.types import Discrete
 
@@ -88,6 +89,8 @@ class MiniGrid:
 
     def start_level(self, level: Array | int) -> tuple[MiniGridState, Array]:
         """`reset`, in the level of this place among the seeds."""
+        if not is_tracer(level):
+            Option(int, minimum=0, maximum=len(self.levels.start) - 1).read("level", level)
         level = jnp.asarray(level).astype(jnp.int32)
         start, facing, places, tiles = (jnp.asarray(each)[level] for each in self.levels[1:])
         blind = jnp.zeros((self.view_size,) * 2, jnp.uint8)

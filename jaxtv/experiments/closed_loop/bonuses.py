@@ -5,12 +5,13 @@ import inspect
 from dataclasses import MISSING
 from typing import Any
 
+from jaxtv.blueprints import Blueprint, unused_fields
 from jaxtv.curiosity import Bonus
 from jaxtv.curiosity.learned import FeatureBonus
 from jaxtv.envs.abilities import NumbersStates
 from jaxtv.errors import OptionError
 from jaxtv.experiments.closed_loop.worlds import traits_of
-from jaxtv.parts import Blueprint, Fields, Part, remember_last, unused_fields, with_values
+from jaxtv.parts import Fields, Part, remember_last, with_values
 from jaxtv.references import canonical, resolve
 
 BONUSES = {
@@ -33,6 +34,8 @@ _TWINS_OF_BUILT_INS = {
     "learning_rate": "bonus_learning_rate",
     "episodic": "episodic_counts",
 }
+# A built-in bonus's networks are of the policy's size, and its memory holds a whole episode.
+_SHARED_WITH_BUILT_INS = {"hidden": "hidden", "convnet": "convnet", "capacity": "world"}
 
 
 def _is_bonus(value: Any) -> bool:
@@ -56,19 +59,23 @@ def _blueprint(name: str) -> tuple[Blueprint, type, bool]:
 def _offered(name: str) -> Fields:
     blueprint, kind, _ = _blueprint(name)
     twins = _TWINS_OF_FEATURES if issubclass(kind, FeatureBonus) else {}
+    shared: dict[str, str] = {}
     if canonical("bonus", name, BONUSES) in BONUSES:
-        twins = twins | _TWINS_OF_BUILT_INS
-    return {n: field._replace(twin=twins.get(n)) for n, field in blueprint.fields.items()}
+        twins, shared = twins | _TWINS_OF_BUILT_INS, _SHARED_WITH_BUILT_INS
+    return {
+        name: field._replace(twin=twins.get(name), follows=shared.get(name.rpartition(".")[2]))
+        for name, field in blueprint.fields.items()
+    }
 
 
 def _with_values(config: Any) -> Fields:
     fields = _offered(config.bonus)
-    if config.bonus in BONUSES:  # its networks are the policy's size, and it recalls an episode
-        length = traits_of(config).episode_length
-        shared = {"hidden": config.hidden, "convnet": config.convnet}
-        shared |= {"capacity": length + 1} if length else {}
-        for name, field in fields.items():
-            fields[name] = field._replace(value=shared.get(name.rpartition(".")[2], field.value))
+    for name, field in fields.items():
+        if field.follows == "world":
+            length = traits_of(config).episode_length
+            fields[name] = field._replace(value=length + 1) if length else field
+        elif field.follows:
+            fields[name] = field._replace(value=getattr(config, field.follows))
     return with_values(fields, config, config.bonus_options)
 
 
@@ -83,9 +90,9 @@ def _build(name: str, fields: Fields, state_count: int | None) -> Bonus:
         if error.name not in fields:
             raise
         raise OptionError(f"bonus.{error.name}", error.value, error.problem) from None
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, AssertionError) as error:
         remedy = "name an instance, since " * isinstance(error, TypeError)
-        raise OptionError("bonus", name, f"{remedy}{error}") from None
+        raise OptionError("bonus", name, f"{remedy}{error}" or "it fails an assertion") from None
 
 
 @remember_last

@@ -22,7 +22,7 @@ from jaxtv.observations import has_image, one_array_shape
 from jaxtv.options import is_tracer, option
 from jaxtv.parts import Part, part_options, read_settings
 from jaxtv.references import canonical
-from jaxtv.types import Discrete
+from jaxtv.types import ActionSpec, Discrete
 
 
 def _can(config: Any, ability: type) -> bool:
@@ -147,6 +147,9 @@ class ClosedLoopConfig(PPO, _Question):
 
     def _check_world(self) -> None:
         traits = traits_of(self)
+        if not isinstance(traits.action_spec, ActionSpec):
+            problem = f"its action_spec is {traits.action_spec!r}: use jaxtv.types.Discrete(count)"
+            raise OptionError("world", self.world, problem)
         if not isinstance(traits.action_spec, Discrete):
             problem = "its actions are continuous, and PPO needs discrete ones: use your own loop"
             raise OptionError("world", self.world, problem)

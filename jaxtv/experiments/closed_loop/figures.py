@@ -20,7 +20,7 @@ from jaxtv.reports.drawing import (
     use_log_scale,
 )
 from jaxtv.reports.tables import first_groups, point_text, sound
-from jaxtv.sweeps.statistics import axes_of, groups_of
+from jaxtv.sweeps.statistics import axes_of, groups_of, tells_apart
 
 _TITLES = {
     "sensitivity": "encoder: TV ÷ move",
@@ -32,6 +32,12 @@ _TITLES = {
     "cumulative_coverage": "cells ever seen",
     "goal_rate": "episodes that reach the goal",
     "episode_return": "return per episode",
+}
+_DIAGNOSTICS = {
+    "entropy": "entropy of the policy",
+    "approx_kl": "approximate KL of an update",
+    "clip_fraction": "share of examples clipped",
+    "explained_variance": "variance explained by the critic",
 }
 _RATIOS = ("sensitivity", "press_ratio")
 _OUTCOMES = ("press_rate", "watch_rate", "coverage", "goal_rate", "episode_return")
@@ -50,6 +56,8 @@ def figures(table: pd.DataFrame, folder: Path) -> Iterator[Plot]:
     table = sound(table)
     if _measured(table, tuple(_TITLES)):
         yield _training(table, _telling(table, axes))
+    if _measured(table, tuple(_DIAGNOSTICS)):
+        yield _diagnostics(table, _telling(table, axes))
     if _measured(table, _OUTCOMES):  # none is, if no episode ends in the last tenth
         yield _outcomes(table, axes)
 
@@ -58,8 +66,7 @@ def _telling(table: pd.DataFrame, axes: list[str]) -> list[str]:
     """Without the options that merely follow from earlier ones, as a tuned coefficient does."""
     kept: list[str] = []
     for name in axes:
-        known = len(table[kept].drop_duplicates()) if kept else 1
-        kept += [name] * (len(table[[*kept, name]].drop_duplicates()) > known)
+        kept += [name] * tells_apart(table, name, kept)
     return kept
 
 
@@ -69,7 +76,8 @@ def _measured(table: pd.DataFrame, metrics: tuple[str, ...]) -> list[str]:
 
 def _by_world(table: pd.DataFrame, metric: str) -> list[pd.DataFrame]:
     """The rows that share a random level. The arm changes nothing for it, but the button does."""
-    worlds = [table[name] for name in ("world", "size", "episode_length", "steps")]
+    names = ("world", "size", "episode_length", "steps")
+    worlds = [table[name] for name in table if name in names or name.startswith("world.")]
     worlds.append(table["tv_range"] if metric == "tv_share" else table["tv"].isna())
     return [rows for _, rows in table.groupby(worlds, dropna=False) if rows[metric].notna().any()]
 
@@ -92,15 +100,33 @@ def _training(table: pd.DataFrame, axes: list[str]) -> Plot:
                 draw_curve(panel, rows.drop_duplicates("seed"), f"{metric}_random_curve", **_RANDOM)
             else:
                 panel.axhline(rows[f"{metric}_random"].mean(), **_RANDOM)
-        panel.xaxis.set_major_locator(MaxNLocator(4))
-        panel.xaxis.set_major_formatter(EngFormatter(sep=""))
-        panel.set_xlabel("step")
+        _label_steps(panel)
     add_legend(figure)
     caption = (
         "The encoder, the reward and the policy in turn, with 95% intervals. The two ratios are "
         f"medians, and the rest means. {note}"
     )
     return Plot("training", caption, figure)
+
+
+def _diagnostics(table: pd.DataFrame, axes: list[str]) -> Plot:
+    table, note = first_groups(table, axes, len(COLOURS))
+    metrics = _measured(table, tuple(_DIAGNOSTICS))
+    figure, grid = panels([_DIAGNOSTICS[name] for name in metrics])
+    for panel, metric in zip(grid, metrics, strict=True):
+        for colour, (point, rows) in zip(COLOURS, groups_of(table, axes), strict=False):
+            draw_curve(panel, rows, f"{metric}_curve", color=colour, label=point_text(point))
+        if metric == "explained_variance":  # it has no lower bound
+            panel.set_ylim(max(panel.get_ylim()[0], -1), 1.05)
+        _label_steps(panel)
+    add_legend(figure)
+    return Plot("diagnostics", f"PPO's diagnostics: means with 95% intervals. {note}", figure)
+
+
+def _label_steps(panel: Axes) -> None:
+    panel.xaxis.set_major_locator(MaxNLocator(4))
+    panel.xaxis.set_major_formatter(EngFormatter(sep=""))
+    panel.set_xlabel("step")
 
 
 def _outcomes(table: pd.DataFrame, axes: list[str]) -> Plot:

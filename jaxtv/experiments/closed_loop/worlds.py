@@ -35,7 +35,7 @@ WORLD = Part("world", lambda name: find_world(name).fields, _chosen)
 
 
 def make_world(key: Array, config: Any) -> Any:
-    world = find_world(config.world).build(key, _values(config))
+    world = find_world(config.world).make(key, _values(config))
     is_drawn = config.observation == "pixels" and isinstance(world, Renders)
     seen = Pixels(world, config.scale) if is_drawn else world
     if config.tv is None:

@@ -8,11 +8,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxtv import envs
+from jaxtv.blueprints import Blueprint
 from jaxtv.errors import OptionError
 from jaxtv.experiments.world_names import GRIDS, NO_GRID
 from jaxtv.experiments.worlds.source import Source
 from jaxtv.options import option
-from jaxtv.parts import Blueprint, Fields
+from jaxtv.parts import Fields
 from jaxtv.references import resolve
 
 
@@ -54,6 +55,8 @@ def grid_source(name: str, layout: Callable[..., Any], from_corner: bool = False
 
     def build(key: Array, values: Mapping[str, Any]) -> envs.Grid:
         grid = own.build({name: values[name] for name in own.fields}, key, values["size"])
+        if not isinstance(grid, envs.Grid):
+            raise OptionError("world", name, NO_GRID)
         grid = replace(grid, episode_length=values["episode_length"])
         if from_corner:
             grid = replace(grid, start=jnp.int32(0))

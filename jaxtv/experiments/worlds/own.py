@@ -9,12 +9,14 @@ from typing import Any
 import jax
 from jax import Array
 
+from jaxtv.blueprints import Blueprint
 from jaxtv.envs import Grid
 from jaxtv.errors import OptionError
 from jaxtv.experiments.worlds.grids import grid_source, twinned
 from jaxtv.experiments.worlds.source import METHODS, Source
-from jaxtv.parts import Blueprint
 from jaxtv.references import resolve
+
+_KEY_NAMES = ("key", "rng")
 
 
 def own_source(name: str) -> Source:
@@ -47,12 +49,10 @@ def _source(name: str, same: _Same) -> Source:
         blueprint = Blueprint(found, is_instance=is_instance)
         return Source(name, blueprint.fields, lambda key, values: blueprint.build(values))
 
-    leading = _leading_arguments(found)
-    if leading == 2 and _makes_grid(found):
+    if _may_take_size(found) and _makes_grid(found):
         return grid_source(name, found)
-    second = list(inspect.signature(found).parameters.values())[1:2]
-    if leading == 2 and second and second[0].name != "size":
-        leading = 1
+    first, second, *_ = [*inspect.signature(found).parameters, "", ""]
+    leading = 2 if second == "size" and _may_take_size(found) else int(first in _KEY_NAMES)
     blueprint = Blueprint(found, positional=leading)
 
     def build(key: Array, values: Mapping[str, Any]) -> Any:
@@ -62,23 +62,17 @@ def _source(name: str, same: _Same) -> Source:
     return Source(name, (twinned("size") if leading == 2 else {}) | blueprint.fields, build)
 
 
-def _leading_arguments(function: Any) -> int:
-    """How many of `(key, size)` it could take."""
-    parameters = list(inspect.signature(function).parameters.values())
-    if not parameters or (parameters[0].name != "key" and not _is_bare(parameters[0])):
-        return 0
+def _may_take_size(function: Any) -> bool:
+    """Whether it can be called as `(key, size)`, whatever it names the two."""
+    signature = inspect.signature(function)
     try:
-        inspect.signature(function).bind_partial("key", "size")
+        key, size, *_ = [*signature.bind_partial("key", "size").arguments] * 2
     except TypeError:
-        return 1
-    return 2
-
-
-def _is_bare(parameter: inspect.Parameter) -> bool:
-    """Without a default, and without a type that would make it an option."""
-    is_typed = parameter.annotation in (int, float, str, bool, "int", "float", "str", "bool")
-    is_positional = parameter.kind not in (parameter.KEYWORD_ONLY, parameter.VAR_KEYWORD)
-    return is_positional and parameter.default is parameter.empty and not is_typed
+        return False
+    first, second = signature.parameters[key], signature.parameters[size]
+    is_key = first.default is first.empty and first.annotation not in (int, "int")
+    is_size = size == "size" or second.default is second.empty or type(second.default) is int
+    return is_size and (is_key or key in _KEY_NAMES)
 
 
 def _makes_grid(function: Any) -> bool:

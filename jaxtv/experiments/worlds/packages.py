@@ -10,6 +10,7 @@ from typing import Any
 import jax
 from jax import Array
 
+from jaxtv.blueprints import Blueprint
 from jaxtv.errors import InputError, OptionError, unknown_name
 from jaxtv.experiments.worlds.grids import twinned
 from jaxtv.experiments.worlds.source import Source
@@ -19,7 +20,6 @@ from jaxtv.interop.gymnax_mends import mend
 from jaxtv.interop.minigrid_in import MAX_LEVELS
 from jaxtv.interop.minigrid_in.names import make_environment, spelled_name
 from jaxtv.options import option
-from jaxtv.parts import Blueprint
 
 _CRAFTAX = [
     f"Craftax{game}-{seen}-v1" for game in ("-Classic", "") for seen in ("Symbolic", "Pixels")

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import jax
 from jax import Array
 
+from jaxtv.blueprints import unused_fields
 from jaxtv.envs import abilities
-from jaxtv.errors import InputError, OptionError
-from jaxtv.parts import Fields, unused_fields
+from jaxtv.errors import OptionError
+from jaxtv.parts import Fields
 from jaxtv.types import ActionSpec
 
 Build = Callable[[Array, Mapping[str, Any]], Any]  # (key, a value for each option) -> a world
@@ -41,6 +42,17 @@ class Source:
     build: Build
     build_sample: Build | None = None  # a world of the same traits, where `build` is slow
 
+    def make(self, key: Array, values: Mapping[str, Any], sample: bool = False) -> Any:
+        """`build`, with a world's own checks of its values as errors of the option."""
+        try:
+            return ((sample and self.build_sample) or self.build)(key, values)
+        except OptionError as error:
+            if error.name not in self.fields or self.fields[error.name].twin:
+                raise
+            raise OptionError(f"world.{error.name}", error.value, error.problem) from None
+        except (ValueError, AssertionError) as error:
+            raise OptionError("world", self.name, str(error) or "it fails an assertion") from None
+
     def traits(self, values: Mapping[str, Any]) -> Traits:
         """They are taken not to depend on the floats."""
         return _traits(self, _Values(values, self.fields))
@@ -70,7 +82,7 @@ def _traits(source: Source, values: _Values) -> Traits:
     found = []
 
     def look() -> None:
-        world = (source.build_sample or source.build)(jax.random.key(0), values)
+        world = source.make(jax.random.key(0), values, sample=True)
         wanted = (*METHODS, "action_spec", "observation_shape")
         if lacking := [name for name in wanted if not hasattr(world, name)]:
             problem = f"must be a World, or make one: {type(world).__name__} has no {lacking[0]}"
@@ -88,12 +100,5 @@ def _traits(source: Source, values: _Values) -> Traits:
             )
         )
 
-    try:
-        jax.eval_shape(look)
-    except OptionError as error:
-        if error.name not in source.fields or source.fields[error.name].twin:
-            raise
-        raise OptionError(f"world.{error.name}", error.value, error.problem) from None
-    except InputError as error:
-        raise OptionError("world", source.name, str(error)) from None
+    jax.eval_shape(look)
     return found[0]

@@ -14,21 +14,25 @@ from jaxtv.interop.minigrid_in.rules import is_faramas, task_of
 MAX_OBJECTS = 64
 # A generator retries for ever when its rooms cannot fit. This many draws take a second or two.
 _DRAWS_PER_LEVEL = 500_000
+_FIXED = ("width", "height", "max_steps", "agent_view_size", "see_through_walls")
 _CHANGING = (t.DOOR, t.KEY, t.BALL, t.BOX)
 
 
 def generate(env: Any, seeds: Sequence[int]) -> Levels:
     """As NumPy arrays."""
-    read = []
+    read, name = [], type(env).__name__
+    fixed = {setting: getattr(env, setting) for setting in _FIXED}
     with _giving_up(env):
         for seed in seeds:
             try:
                 env.reset(seed=seed)
             except (AssertionError, RecursionError, ValueError) as error:
-                problem = f"Farama's {type(env).__name__} cannot generate a level of this size"
+                problem = f"{name} cannot generate a level of this size"
                 raise InputError(
                     f"{problem} (seed {seed}: {error or 'it fails a check'})"
                 ) from None
+            if changed := [each for each, value in fixed.items() if getattr(env, each) != value]:
+                raise InputError(f"{name} sets {changed[0]} anew in a level: all must share one")
             read.append(_read(env))
     layouts, starts, facings, objects = zip(*read, strict=True)
     most = max(1, *map(len, objects))

@@ -1,5 +1,6 @@
 """Farama's environments by name, in any size of the families that papers use."""
 
+import difflib
 import re
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +10,16 @@ from jaxtv.interop.extras import require
 from jaxtv.interop.minigrid_in.rules import MAX_SIDE
 
 _PREFIX, _VERSION = "MiniGrid-", re.compile(r"-v\d+$", re.IGNORECASE)
+_USUAL = (
+    "Empty-8x8",
+    "FourRooms",
+    "DoorKey-8x8",
+    "LavaCrossingS9N1",
+    "Unlock",
+    "UnlockPickup",
+    "KeyCorridorS3R3",
+    "MultiRoom-N7-S4",
+)
 
 
 def _crossing(obstacle: str) -> Callable[..., Any]:
@@ -38,6 +49,8 @@ def spelled_name(name: str) -> str:
     given = re.sub(f"^{_PREFIX}", "", name.strip(), flags=re.IGNORECASE)
     if given.lower() == "multiroom-n4-s5-v0":
         raise InputError(f"Farama's {given} has six rooms: name MultiRoom-N6-S5 or MultiRoom-N4-S5")
+    if given.lower().startswith(("babyai", "wfc")):
+        raise InputError(f"{given.partition('-')[0]} tasks are not implemented")
     known = {each.lower(): each for each in _registered()}
     if given.lower() in known:
         return known[given.lower()]
@@ -46,7 +59,8 @@ def spelled_name(name: str) -> str:
         return family[0].format(*family[1])
     if bare.lower() not in known:
         relatives = [each for each in known.values() if each.lower().startswith(bare.lower())]
-        raise unknown_name("MiniGrid task", given, relatives or known.values())
+        near = difflib.get_close_matches(bare.lower(), known, n=1)
+        raise unknown_name("MiniGrid task", given, relatives or [known[n] for n in near] or _USUAL)
     return known[bare.lower()]
 
 

@@ -16,7 +16,7 @@ _TASKS: dict[str, Task] = {  # by the class that wrote `step`
     "UnlockPickupEnv": "pickup",
     "UnlockEnv": "unlock",
 }
-_SHARED_METHODS = ("_reward", "gen_obs", "gen_obs_grid", "get_view_exts")
+_SHARED_METHODS = ("reset", "_reward", "gen_obs", "gen_obs_grid", "get_view_exts")
 _HARMLESS_WRAPPERS = ("OrderEnforcing", "PassiveEnvChecker", "ImgObsWrapper")
 
 
