@@ -98,7 +98,9 @@ def test_the_diagnostics_match_values_worked_out_on_paper():
     assert_close(loss, 0.5 - np.array([8 / 7, -0.8]) - 0.02 * entropy)
 
 
-@pytest.mark.parametrize("cell", [None, nn.OptimizedLSTMCell(3)], ids=["gru", "lstm"])
+@pytest.mark.parametrize(
+    "cell", [None, pytest.param(nn.OptimizedLSTMCell(3), marks=pytest.mark.long)], ids=type
+)
 def test_training_replays_the_memory_that_the_policy_acted_with(cell):
     env, policy, ppo = Cue(terminates=False), Recurrent(cell=cell, hidden=4), PPO(gae_lambda=0)
     params = random_params(policy, env)
@@ -140,7 +142,11 @@ def test_an_evaluation_counts_one_whole_episode_of_each_environment():
     assert not SMALL.evaluate(KEY, Cue(), params, 2, max_steps=2).ended.any()
 
 
-@pytest.mark.parametrize("policy", [Feedforward(hidden=(5, 4)), Recurrent(hidden=3)], ids=type)
+@pytest.mark.parametrize(
+    "policy",
+    [Feedforward(hidden=(5, 4)), pytest.param(Recurrent(hidden=3), marks=pytest.mark.long)],
+    ids=type,
+)
 def test_looking_codes_up_equals_multiplying_the_observation(policy):
     env = WithTV(from_minigrid("KeyCorridorS3R1", range(2)), bits=3)
     params, states = random_params(policy, env), collect(KEY, env, 40).state

@@ -12,6 +12,8 @@ WIDTH = 1024
 VARIANTS = [
     *(("closed-loop", {"bonus": name, "tv_range": "nearby", "goal": True}) for name in BONUSES),
     ("closed-loop", {"observation": "pixels", "convnet": "icm", "world": "maze"}),
+    ("closed-loop", {"world": "minigrid:Unlock", "world.levels": 9, "world.unseen_levels": 3}),
+    ("closed-loop", {"world": "gymnax:CartPole-v1", "network": "recurrent", "bonus": "none"}),
     ("noisy-tv", {"observation": "pixels", "objective": "reconstruct"}),
     ("explore", {"policy": "planner", "world": "maze", "tv": "slot", "stop": True}),
 ]

@@ -90,7 +90,9 @@ def test_a_policy_is_taken_from_the_sweep_and_rolled_out(raw_icm):
 @pytest.mark.optimized
 def test_the_report_draws_training_and_outcomes(raw_icm):
     jaxtv.report(raw_icm[1], experiment)
-    assert {"training", "outcomes"} <= {path.stem for path in raw_icm[1].glob("*.png")}
+    assert {"training", "diagnostics", "outcomes"} <= {
+        path.stem for path in raw_icm[1].glob("*.png")
+    }
 
 
 @pytest.mark.long
@@ -168,3 +170,14 @@ def test_a_users_bonus_runs_in_a_foreign_world_with_the_tv(tmp_path, monkeypatch
     assert main([*command.split(), "--steps", "20000", "--seeds", "1", "--coefficient", "99"]) == 0
     row = jaxtv.load("results/closed-loop").iloc[0]
     assert row["press_rate"] > 0.5 and row["episode_return_random"] > 8 and "coverage" not in row
+
+
+@pytest.mark.long
+@pytest.mark.optimized
+def test_episodic_counts_solve_unseen_levels_of_multiroom():
+    grid = {"world": "minigrid:MultiRoom-N4-S4", "world.levels": 500, "world.unseen_levels": 100}
+    grid |= {"bonus": "count", "bonus.episodic": True, "coefficient": 0.03, "tv": None}
+    grid |= {"steps": 200_000, "discount": 0.99, "gae_lambda": 0.95, "entropy_weight": 0.01}
+    row = jaxtv.sweep(experiment, grid=grid, seeds=1, progress=False).iloc[0]
+    assert row["unseen_return"] > 0.6 and row["episode_return_random"] < 0.05
+    assert row["coverage_random"] < row["coverage"] <= 4 * 4 + 3  # the rooms' cells, and the doors
