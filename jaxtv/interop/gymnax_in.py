@@ -97,7 +97,8 @@ def from_gymnax(env: Any, params: PyTree = None) -> GymnaxWorld:
     params = env.default_params if params is None else params
     try:
         obs = jax.eval_shape(lambda: env.reset_env(jax.random.key(0), params)[0])
-        action_spec = _action_spec(env, params)
+        with jax.ensure_compile_time_eval():  # its bounds must be numbers under `jit` too
+            action_spec = _action_spec(env, params)
     except NotImplementedError:
         raise InputError(f"{name} needs the methods reset_env and action_space") from None
     counts = _state_counts(env, params, obs)
