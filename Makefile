@@ -91,7 +91,7 @@ $(addprefix $(VENV)/.,$(addsuffix -$(ACCELERATOR),test dev peers)): \
 	$(call install,.[$*$(EXTRA)],--compile-bytecode)
 	touch $@
 
-$(VENV)/.torch: | $(BIN)/uv
+$(VENV)/.torch: pyproject.toml | $(BIN)/uv
 	$(BIN)/pip install --quiet '$(TORCH)' torch-hd stable-baselines3
 	touch $@
 

@@ -65,6 +65,7 @@ class Surprise(Bonus):
         }
 
 
+@pytest.mark.long
 def test_train_is_a_scan_of_step_and_an_annealed_rate_ends_at_zero():
     ppo, env, bonus = replace(SMALL, anneal=True), Cue(), Surprise()
     step = jax.jit(lambda index, state: ppo.step(ppo.step_key(KEY, index), state, env, bonus))

@@ -54,6 +54,7 @@ def test_the_press_ratio_of_a_bonus_that_counts_changed_features(tv, on_press, o
     assert ratio == pytest.approx(on_press / on_move, rel=0.2 / on_move**0.5)
 
 
+@pytest.mark.long
 def test_the_press_ratio_of_an_episodic_bonus_comes_from_the_episodes_memory():
     class ByAge(Bonus):
         def begin_episode(self, state, obs):

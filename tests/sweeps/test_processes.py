@@ -86,6 +86,7 @@ def wait_for_chunks(process, out, count):
         time.sleep(0.005)
 
 
+@pytest.mark.long
 def test_an_interrupted_and_a_killed_sweep_resume_with_only_what_is_missing(
     home, expected, tmp_path
 ):
