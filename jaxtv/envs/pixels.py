@@ -1,5 +1,6 @@
 """A world seen as an image."""
 
+import inspect
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -54,7 +55,11 @@ def render_frames(env: Any, states: PyTree, scale: int = 8) -> Array:
 
 
 def _renderer(world: Any) -> Renders:
+    name = type(world).__name__
     if not isinstance(world, Renders):
-        name = type(world).__name__
         raise InputError(f"{name} has no render method: wrap a world that has one, inside the TV")
+    try:
+        inspect.signature(world.render).bind("state", "scale")
+    except TypeError:
+        raise InputError(f"{name}.render must take a state and a scale") from None
     return world

@@ -42,3 +42,12 @@ def test_a_rollout_is_saved_as_a_gif(tmp_path):
         save_gif(tmp_path / "flat.gif", np.zeros((5, 40)))
     with pytest.raises(InputError, match="inside the TV"):
         Pixels(WithTV(room(3))).reset(KEY)
+
+
+def test_a_render_without_a_scale_is_refused():
+    class Unscaled(Corridor):
+        def render(self, state):
+            return super().render(state)
+
+    with pytest.raises(InputError, match="must take a state and a scale"):
+        Pixels(Unscaled()).reset(jax.random.key(0))
