@@ -120,6 +120,22 @@ def test_a_hundred_levels_play_exactly_as_in_faramas_package(name):
     assert (compare(env, 100, solving) > 0).all()
 
 
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "name",
+    [
+        "BlockedUnlockPickup",
+        "DistShift1",
+        "LavaGapS7",
+        "LockedRoom",
+        "ObstructedMaze-1Dlhb",
+        "SimpleCrossingS9N1",
+    ],
+)
+def test_the_further_tasks_of_the_manual_follow_faramas_package(name):
+    compare(make_environment(name).unwrapped, 20, random)
+
+
 @pytest.mark.parametrize("name", ["KeyCorridorS3R3", "Unlock", "Empty-5x5"])
 def test_each_kind_of_success_pays_as_in_faramas_package(name):
     assert (compare(make_environment(name).unwrapped, 5, solving) > 0).all()
