@@ -14,7 +14,14 @@ from typing import Any
 import jax
 
 from jaxtv.errors import InputError, OptionError
-from jaxtv.options import Option, is_flax_module, is_tracer, options_of, plain
+from jaxtv.options import (
+    Option,
+    is_dataclass_instance,
+    is_flax_module,
+    is_tracer,
+    options_of,
+    plain,
+)
 from jaxtv.parts import Field, Fields
 
 
@@ -72,7 +79,7 @@ def unused_fields(built: Any, prefix: str = "") -> Iterator[str]:
 
 def _is_nested(value: Any) -> bool:
     is_named_tuple = isinstance(value, tuple) and hasattr(value, "_fields")
-    return is_named_tuple or (dataclasses.is_dataclass(value) and not isinstance(value, type))
+    return is_named_tuple or is_dataclass_instance(value)
 
 
 def _attributes(instance: Any) -> dict[str, tuple[Option, Any]]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import jax
 
-from jaxtv.options import Config, Option, is_flax_module, options_of
+from jaxtv.options import Config, Option, is_dataclass_instance, is_flax_module, options_of
 from jaxtv.parts import Settings
 
 
@@ -55,7 +55,7 @@ def _is_child(declared: Option, value: Any) -> bool:
 
 
 def _is_group(value: Any) -> bool:
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+    if is_dataclass_instance(value):
         return hasattr(value, "__dict__") and not is_flax_module(value)
     return type(value) in (dict, Settings)
 

@@ -133,6 +133,10 @@ class Option:
         raise OptionError(name, value, f"must be {', or '.join([allowed, *self.words])}")
 
 
+def is_dataclass_instance(value: Any) -> bool:
+    return dataclasses.is_dataclass(value) and not isinstance(value, type)
+
+
 def is_tracer(value: Any) -> bool:
     jax = sys.modules.get("jax")  # there are none before JAX is loaded
     return jax is not None and isinstance(value, jax.core.Tracer)

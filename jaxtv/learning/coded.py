@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,13 +10,12 @@ from jax import Array
 from jax.lax import optimization_barrier
 
 from jaxtv.learning.activations import elu
-from jaxtv.learning.kernels import affine, affine_of_rows, by_device, keep_layout
+from jaxtv.learning.kernels import UNCHECKED, affine, affine_of_rows, by_device, keep_layout
 from jaxtv.observations import Coded
 
 Layers = Sequence[dict[str, Array]]  # the parameters of an `MLP`
 
 _SLOTS_AT_ONCE = 7
-_UNCHECKED: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
 
 
 def code_table(networks: Sequence[Layers], x: Coded) -> Array:
@@ -63,7 +61,7 @@ def _sum_of_rows(table: Array, picks: Array, rows: int) -> Array:
     """For `picks` that are `[slots, batch]`. Its own gradient would fill a table for each slot."""
 
     def add(total: Array, pick: Array) -> tuple[Array, None]:
-        return total + table.at[pick].get(**_UNCHECKED), None
+        return total + table.at[pick].get(**UNCHECKED), None
 
     # As one sum it is slow, and written out in full it fuses into each of its readers.
     zeros = jnp.zeros((picks.shape[1], table.shape[1]), table.dtype)
@@ -72,7 +70,7 @@ def _sum_of_rows(table: Array, picks: Array, rows: int) -> Array:
 
 def _scattered(rows: int, picks: Array, gradient: Array) -> tuple[Array, None]:
     def add(table: Array, pick: Array) -> tuple[Array, None]:
-        return table.at[pick].add(gradient, **_UNCHECKED), None
+        return table.at[pick].add(gradient, **UNCHECKED), None
 
     return jax.lax.scan(add, jnp.zeros((rows, gradient.shape[1]), gradient.dtype), picks)
 

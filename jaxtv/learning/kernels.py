@@ -17,6 +17,8 @@ from jax.lax import optimization_barrier
 _THIN = 4  # a product this thin is faster written out, where it fuses with its neighbours
 _FEW = 64  # examples, as in a step of a rollout, where calling a product costs more than its work
 
+UNCHECKED: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
+
 Gradients = tuple[Array, Array, Array]  # of the weights, the bias and the input
 
 

@@ -11,12 +11,11 @@ import numpy as np
 from jax import Array
 from jax.lax import optimization_barrier
 
-from jaxtv.learning.kernels import by_device
+from jaxtv.learning.kernels import UNCHECKED, by_device
 from jaxtv.pytrees import register_dataclass
 
 MAX_BITS = 32
 _GROUP = 6  # bits to a table: longer tables cost more to fill than their look-ups save
-_UNCHECKED: dict[str, Any] = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
 
 
 @register_dataclass
@@ -52,7 +51,7 @@ def _look_up(weights: Array, bias: Array, x: Packed) -> Array:
     in_groups = (x.word[None] >> group * _GROUP) % 2**_GROUP
     picks = jnp.where(group < groups, in_groups, x.place[None].astype(jnp.uint32))
     table, picks = optimization_barrier((table, (picks + group * 2**_GROUP).astype(jnp.int32)))
-    return _total(table.at[pick].get(**_UNCHECKED) for pick in picks)
+    return _total(table.at[pick].get(**UNCHECKED) for pick in picks)
 
 
 def _total(terms: Iterable[Array]) -> Array:

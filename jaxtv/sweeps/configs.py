@@ -8,13 +8,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from jaxtv.errors import InputError, OptionError, unknown_name
-from jaxtv.options import Option, options_of, plain
+from jaxtv.options import Option, is_dataclass_instance, options_of, plain
 from jaxtv.parts import Fields, Part, Settings, part_of
 
 
 def is_group(value: Any) -> bool:
-    is_instance = dataclasses.is_dataclass(value) and not isinstance(value, type)
-    return is_instance or isinstance(value, Mapping)
+    return is_dataclass_instance(value) or isinstance(value, Mapping)
 
 
 def _items(config: Any) -> Mapping[str, Any]:
@@ -22,7 +21,9 @@ def _items(config: Any) -> Mapping[str, Any]:
         return config
     fields = {field.name: getattr(config, field.name) for field in dataclasses.fields(config)}
     fields |= getattr(config, "__dict__", {})  # `__post_init__` may set more than fields
-    return {name: value for name, value in fields.items() if name not in _parts(config)}
+    for name in _parts(config):
+        del fields[name]
+    return fields
 
 
 def _parts(config: Any) -> dict[str, Part]:
@@ -153,7 +154,9 @@ class Schema:
         defaults = {
             field.name: field.default
             for field in dataclasses.fields(config)
-            if (applies := self._own.get(field.name, Option()).applies) and not applies(config)
+            if field.name in self._own
+            and (applies := self._own[field.name].applies)
+            and not applies(config)
         }
         for name in defaults:
             unused.update(

@@ -109,9 +109,12 @@ def upgrade_points(
     if added or resolver.schema.has_conditional_group or resolver.schema.parts:
         renamed = {}
         for old in (old for old in manifest.points() if own_options(old) == old_names):
-            # A point of earlier code may name a part that is gone, or has other options.
-            with contextlib.suppress(*[InputError] * bool(resolver.schema.parts)):
+            try:
                 renamed[old] = rebuild(old).identity
+            except InputError:
+                # A point of earlier code may name a part that is gone, or has other options.
+                if not resolver.schema.parts:
+                    raise
         manifest.upgrade({old: now for old, now in renamed.items() if old != now})
     return rebuild
 
