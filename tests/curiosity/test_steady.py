@@ -22,6 +22,13 @@ def test_soft_counts_mix_first_visits_with_counts_in_units_of_a_step():
     np.testing.assert_allclose(rewards, expected, rtol=1e-5)
 
 
+def test_the_fine_share_of_soft_counts_tells_close_states_apart():
+    bonus = Steady("raw", SoftCounts(radius=0.3, first_visits=1, fine=0.25))
+    state, _ = bonus.update(KEY, fresh(bonus), path([0, 0], [6, 8]))  # ℓ = 3
+    rewards = raw(bonus, state, path([0, 0], [1, 0], [1, 0], [9, 0]))
+    np.testing.assert_allclose(rewards, [1 - 0.75 * np.exp(-1 / 81) - 0.25 / np.e, 0, 1], atol=1e-6)
+
+
 def losses_with_silent_heads(steadiness, batch, spec):
     """φ is the observation, and every other network gives 0."""
     bonus = Steady(Features("steady", d=2, steadiness=steadiness))
@@ -40,6 +47,13 @@ def test_the_loss_starts_from_the_policy_and_prices_surprise_by_the_mean_step():
         losses = losses_with_silent_heads(Steadiness(offset, cost=0.1), batch, Discrete(2))
         np.testing.assert_allclose(losses[:2], surprise - np.log(chances), rtol=1e-5)
         assert np.isfinite(losses[2])  # a masked action
+
+
+def test_an_unsquared_charge_is_for_the_length_of_the_surprise():
+    batch = flat(path([0, 0], [1, 0], [1, 3], actions=[0, 1]))
+    batch = batch._replace(extras={"log_probs": jnp.log(jnp.full((2, 2), 0.5))})
+    losses = losses_with_silent_heads(Steadiness(cost=0.1, squared=False), batch, Discrete(2))
+    np.testing.assert_allclose(losses, np.log(2) + 0.1 * (1 + 9) / 2 * np.array([1, 3]), rtol=1e-5)
 
 
 def test_a_continuous_loss_is_in_units_of_the_policys_variance():
