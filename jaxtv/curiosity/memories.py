@@ -118,21 +118,18 @@ class SoftCounts(EpisodicMemory):
 
     The first term pays only for first visits, and the second leads out of a dead end. The fourth
     power forgives noise up to about ℓ, where a Gaussian as wide would blur neighbouring states.
-    A share `fine` of k is taken at ℓ/3, so that states which lie close still earn that share.
     """
 
-    radius: float = option(0.3, "ℓ, in typical steps of the features", minimum=1e-6)
-    first_visits: float = option(0.5, "w, their share of the reward", minimum=0, maximum=1)
+    radius: float = option(0.1, "ℓ, in typical steps of the features", minimum=1e-6)
+    first_visits: float = option(0.75, "w, their share of the reward", minimum=0, maximum=1)
     capacity: int = capacity_option(256)
-    fine: float = option(0.0, "the share of k at ℓ/3", minimum=0, maximum=1, in_old_rows=0.0)
 
     def start(self, first: Array, step: ArrayLike) -> Visited:
         return Visited(Ring.of(first, self.capacity), jnp.asarray(self.radius * step, first.dtype))
 
     def visit(self, contents: Visited, features: Array) -> tuple[Visited, Array]:
         ring, unit = contents.ring.offer(features), jnp.maximum(contents.radius**2, 1e-30)
-        apart = jnp.square(ring.squared_distances(features) / unit)
-        alike = (1 - self.fine) * jnp.exp(-apart) + self.fine * jnp.exp(-(3**4) * apart)
+        alike = jnp.exp(-jnp.square(ring.squared_distances(features) / unit))
         first, graded = 1 - alike.max(), (1 + alike.sum()) ** -0.5
         reward = self.first_visits * first + (1 - self.first_visits) * graded
         return contents._replace(ring=ring.keep()), reward

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.lax import stop_gradient
 
-from jaxtv.curiosity.forward import ForwardModel, root
+from jaxtv.curiosity.forward import ForwardModel
 from jaxtv.curiosity.inverse import InverseModel, action_size, read_actions
 from jaxtv.errors import InputError
 from jaxtv.hyperparameters import Hyperparameters
@@ -30,7 +30,6 @@ class Steadiness(Hyperparameters):
     offset: float = option(1.0, "how much of the policy the inverse model is told", minimum=0)
     cost: float = option(0.5, "of a change in the features that was not predicted", minimum=0)
     jitter: float = option(0.3, "the spread of noise on what the inverse model reads", minimum=0)
-    squared: bool = option(True, "charge for the square of that change", in_old_rows=True)
 
 
 class SteadyModel(InverseModel):
@@ -66,8 +65,6 @@ class SteadyModel(InverseModel):
         action = read_actions(self.action_spec, batch.action, len(before))
         guess = self._discrete if isinstance(self.action_spec, Discrete) else self._continuous
         surprise = squared_error(self.expected_change(before, batch.action), change)
-        if not steadiness.squared:  # faint noise is then charged as steeply as loud noise
-            surprise = root(surprise)
         # A fixed price would crush young features before they tell any action apart.
         price = steadiness.cost * _level(squared_error(before, after), batch)
         return guess(evidence, action, batch, steadiness.offset) + price * surprise

@@ -10,7 +10,7 @@ from jaxtv import InputError
 from jaxtv.curiosity import ICM, RE3, Features, SoftCounts, Steadiness, Steady
 from jaxtv.testing import check_bonus
 from jaxtv.types import Continuous, Discrete, Transition
-from tests.curiosity.episodes import KEY, flat, fresh, passing_on, path, raw
+from tests.curiosity.episodes import KEY, SPEC, flat, fresh, passing_on, path, raw
 
 
 def test_soft_counts_mix_first_visits_with_counts_in_units_of_a_step():
@@ -22,20 +22,39 @@ def test_soft_counts_mix_first_visits_with_counts_in_units_of_a_step():
     np.testing.assert_allclose(rewards, expected, rtol=1e-5)
 
 
-def test_the_fine_share_of_soft_counts_tells_close_states_apart():
-    bonus = Steady("raw", SoftCounts(radius=0.3, first_visits=1, fine=0.25))
-    state, _ = bonus.update(KEY, fresh(bonus), path([0, 0], [6, 8]))  # ℓ = 3
-    rewards = raw(bonus, state, path([0, 0], [1, 0], [1, 0], [9, 0]))
-    np.testing.assert_allclose(rewards, [1 - 0.75 * np.exp(-1 / 81) - 0.25 / np.e, 0, 1], atol=1e-6)
+def test_the_reward_reads_a_weighted_mean_of_the_weights_after_each_update():
+    bonus, steps = Steady(averaging=0.5), path([0, 0], [1, 0], [1, 3], actions=[0, 1])
+    states, update = [fresh(bonus)], jax.jit(bonus.update)
+    for _ in range(3):
+        states.append(update(KEY, states[-1], steps)[0])
+    trained = [state.params["features"] for state in states[1:]]
+    mean = jax.tree.map(lambda a, b, c: (a + 2 * b + 4 * c) / 7, *trained)
+    features = bonus.features.encode(mean, SPEC, jnp.array([[0.0, 0], [1, 0], [1, 3]]))
+    encoded = bonus.encode(states[-1], steps.next_obs[:, 0])
+    np.testing.assert_allclose(encoded, features[1:], atol=1e-5)
+    step = np.sqrt(np.square(np.diff(features, axis=0)).sum(axis=1).mean())
+    np.testing.assert_allclose(states[-1].kept.step, step, rtol=1e-4)
 
 
-def losses_with_silent_heads(steadiness, batch, spec):
+@pytest.mark.parametrize(("jitter", "unit"), [(0, 0.01), (0.5, 0.5 * np.sqrt(2))])
+def test_the_unit_of_distance_is_never_less_than_the_jitters_length(jitter, unit):
+    features = Features("steady", d=2, steadiness=Steadiness(jitter=jitter))
+    bonus = Steady(features, SoftCounts(radius=1, first_visits=1), learning_rate=0)
+    state, _ = bonus.update(KEY, with_silent_heads(bonus, SPEC), path([0, 0], [0.01, 0]))
+    np.testing.assert_allclose(raw(bonus, state, path([0, 0], [unit, 0])), 1 - 1 / np.e, rtol=1e-4)
+
+
+def with_silent_heads(bonus, spec):
     """φ is the observation, and every other network gives 0."""
-    bonus = Steady(Features("steady", d=2, steadiness=steadiness))
     state = jax.tree.map(jnp.zeros_like, bonus.init(KEY, jnp.zeros(2), spec))
     networks = state.params["features"]["params"]
     networks["encoder"] = passing_on({"params": networks["encoder"]})["params"]
-    return bonus.losses(state, batch)
+    return state
+
+
+def losses_with_silent_heads(steadiness, batch, spec):
+    bonus = Steady(Features("steady", d=2, steadiness=steadiness))
+    return bonus.losses(with_silent_heads(bonus, spec), batch)
 
 
 def test_the_loss_starts_from_the_policy_and_prices_surprise_by_the_mean_step():
@@ -47,13 +66,6 @@ def test_the_loss_starts_from_the_policy_and_prices_surprise_by_the_mean_step():
         losses = losses_with_silent_heads(Steadiness(offset, cost=0.1), batch, Discrete(2))
         np.testing.assert_allclose(losses[:2], surprise - np.log(chances), rtol=1e-5)
         assert np.isfinite(losses[2])  # a masked action
-
-
-def test_an_unsquared_charge_is_for_the_length_of_the_surprise():
-    batch = flat(path([0, 0], [1, 0], [1, 3], actions=[0, 1]))
-    batch = batch._replace(extras={"log_probs": jnp.log(jnp.full((2, 2), 0.5))})
-    losses = losses_with_silent_heads(Steadiness(cost=0.1, squared=False), batch, Discrete(2))
-    np.testing.assert_allclose(losses, np.log(2) + 0.1 * (1 + 9) / 2 * np.array([1, 3]), rtol=1e-5)
 
 
 def test_a_continuous_loss_is_in_units_of_the_policys_variance():
@@ -95,11 +107,15 @@ def test_steady_features_drop_noise_that_the_policy_looks_at(spec, tells_policy)
 
     @jax.jit
     def screen_over_step(bonus):
-        state, _ = bonus.update(KEY, bonus.init(KEY, jnp.zeros(2), spec), steps)
+        state, _ = jax.lax.scan(
+            lambda state, key: bonus.update(key, state, steps),
+            bonus.init(KEY, jnp.zeros(2), spec),
+            jax.random.split(KEY, 30),
+        )
         here, moved, redrawn = bonus.encode(state, jnp.array([[0.0, 1], [1, 1], [0, -1]]))
         return jnp.linalg.norm(redrawn - here) / jnp.linalg.norm(moved - here)
 
-    steady, inverse = (screen_over_step(Steady(kind, epochs=30)) for kind in ("steady", "inverse"))
+    steady, inverse = (screen_over_step(Steady(kind)) for kind in ("steady", "inverse"))
     assert steady < SoftCounts().radius < inverse
 
 
