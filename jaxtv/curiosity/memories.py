@@ -23,7 +23,7 @@ class EpisodicMemory(Hyperparameters, abc.ABC):
         """The contents, after the features of an episode's first state.
 
         `step` is a unit for distances: the root mean square step of the features in the last
-        update, or 1 before it.
+        update, or 1 before it. `Steady` sets a floor under it.
         """
 
     @abc.abstractmethod
@@ -118,6 +118,7 @@ class SoftCounts(EpisodicMemory):
 
     The first term pays only for first visits, and the second leads out of a dead end. The fourth
     power forgives noise up to about ℓ, where a Gaussian as wide would blur neighbouring states.
+    The default radius suits `Steady`, which quiets its features. Other learned ones need more.
     """
 
     radius: float = option(0.1, "ℓ, in typical steps of the features", minimum=1e-6)

@@ -36,6 +36,20 @@ def test_the_reward_reads_a_weighted_mean_of_the_weights_after_each_update():
     np.testing.assert_allclose(states[-1].kept.step, step, rtol=1e-4)
 
 
+def test_a_fresh_state_can_be_donated():
+    bonus = Steady()
+    state = bonus.init(KEY, jnp.zeros(2), SPEC)
+    state, _ = jax.jit(bonus.update, donate_argnums=1)(KEY, state, path([0, 0], [1, 0]))
+    assert state.kept.total == 1
+
+
+def test_the_average_keeps_the_types_of_a_modules_weights():
+    bonus = Steady(Features("steady", module=nn.Dense(3, param_dtype=jnp.bfloat16)))
+    before = jax.eval_shape(lambda: fresh(bonus))
+    after, _ = jax.eval_shape(bonus.update, KEY, before, path([0, 0], [1, 0]))
+    assert jax.tree.leaves(after.kept) == jax.tree.leaves(before.kept)
+
+
 @pytest.mark.parametrize(("jitter", "unit"), [(0, 0.01), (0.5, 0.5 * np.sqrt(2))])
 def test_the_unit_of_distance_is_never_less_than_the_jitters_length(jitter, unit):
     features = Features("steady", d=2, steadiness=Steadiness(jitter=jitter))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
@@ -44,12 +45,17 @@ class Steady(Episodic):
     features: Features = Features("steady")
     memory: EpisodicMemory = SoftCounts()
     averaging: float = option(
-        0.9, "how slowly the reward's φ follows the trained one", minimum=0, maximum=1
+        0.9,
+        "how slowly the reward's φ follows the trained one",
+        minimum=0,
+        maximum=1,
+        applies=lambda bonus: bonus.features.is_trained,
     )
 
     def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> LearnedState:
         state = super().init(key, obs, action_spec)
-        return state._replace(kept=Averaged(state.params, jnp.zeros((), jnp.float32), state.kept))
+        copied = jax.tree.map(jnp.copy, state.params)  # one buffer cannot be donated twice
+        return state._replace(kept=Averaged(copied, jnp.zeros((), jnp.float32), state.kept))
 
     def encode(self, state: LearnedState, obs: PyTree) -> Array:
         return super().encode(state._replace(params=state.kept.params), obs)
@@ -69,4 +75,5 @@ class Steady(Episodic):
         params = optax.incremental_update(state.params, state.kept.params, 1 / total)
         step = typical_step(self, state._replace(params=params), transitions)
         kept = Averaged(params, total, jnp.where(step > 0, step, state.kept.step))
+        kept = jax.tree.map(lambda new, old: new.astype(old.dtype), kept, state.kept)
         return state._replace(kept=kept), logs
