@@ -1,4 +1,4 @@
-"""Why does `progress` stall? Trains with variants of it, and asks what a new cell would pay."""
+"""Why does `progress` stall? Trains with variants of it, and asks what leaving the route pays."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -64,18 +64,19 @@ def run(key: Array, config: ClosedLoopConfig) -> dict[str, Array]:
     training = config.train(Keys.of(key).training, env, bonus)
     state = training.bonus_state
 
-    def walk(policy: Policy | WithMemory | None, episodes: int) -> tuple[Array, Array]:
+    def walk(policy: Policy | WithMemory | None, episodes: int) -> tuple[Array, ...]:
         keys = jax.random.split(jax.random.fold_in(key, episodes), episodes)
         steps = jax.vmap(lambda key: rollout(key, env, config.episode_length, policy), 0, 1)(keys)
         rewards = score(bonus, state, start_scoring(bonus, state, steps.obs[0]), steps, "none")[1]
-        return steps.extras["next_state_id"], rewards
+        return steps.extras["state_id"], steps.extras["next_state_id"], rewards
 
-    own_cells, own_rewards = walk(config.policy(env, training.params), config.environments)
-    cells, rewards = walk(None, RANDOM_EPISODES)
-    visited = (own_cells[..., None] == jnp.arange(env.state_count)).any(axis=0)
+    _, route, own_rewards = walk(config.policy(env, training.params), config.environments)
+    here, there, rewards = walk(None, RANDOM_EPISODES)
+    leaves_route = jnp.isin(here, route) & ~jnp.isin(there, route)
+    visited = (route[..., None] == jnp.arange(env.state_count)).any(axis=0)
     return {
         "cells": visited.sum(axis=1).mean(),
-        "new_pays_more": (rewards > own_rewards.mean()).mean(where=~jnp.isin(cells, own_cells)),
+        "leaving_pays_more": (rewards > own_rewards.mean()).mean(where=leaves_route),
     }
 
 
@@ -86,7 +87,7 @@ if __name__ == "__main__":
         {"bonus": "progress", "bonus.epochs": 8},
         {"bonus": "progress", "bonus.learning_rate": 1e-4},
         *({"bonus": f"__main__:{kind.__name__}"} for kind in (Logarithms, NoPenalty, Exact)),
-        {"bonus": "icm", "features": "raw"},
+        {"bonus": "icm", "features": "raw", "bonus.epochs": 1},
     ]
     config = ClosedLoopConfig(**TASKS["cover"].settings, tv=None, coefficient=1)
     table = jaxtv.sweep(run, replace(config, steps=250_000), points=points, seeds=range(200, 204))
