@@ -1,6 +1,4 @@
-import json
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +8,6 @@ import pytest
 
 import jaxtv
 from jaxtv.cli import main
-from jaxtv.cli.arguments import run_parser
 from jaxtv.sweeps.grids import Resolver, expand
 from jaxtv.sweeps.sweep_files import read_sweep_file
 
@@ -117,11 +114,8 @@ def test_bad_input_is_refused_before_the_heavy_imports(command, unloaded):
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "2 set()"
 
 
-def test_a_field_wins_over_every_flag_that_is_newer_than_the_first_release(monkeypatch):
-    released = json.loads((ROOT / "tests/releases/de9c447/surface.json").read_text("utf-8"))
-    offered = set(re.findall(r"^  (--[\w-]+)", run_parser().format_help(), re.MULTILINE))
-    newer = offered - {flag.split()[0] for flag in released["flags"]["jaxtv run forage"]}
-    assert newer >= {"--deterministic", "--no-cache"}
+def test_a_field_wins_over_an_optional_flag_of_its_name(monkeypatch):
+    newer = "--deterministic", "--no-cache", "--search", "--confirm", "--tensorboard"
     fields = {flag[2:].replace("-", "_"): 0 for flag in newer}
     Path("own_study.py").write_text(
         "import jaxtv\n"

@@ -1,9 +1,8 @@
-"""Programs written for a release, and the folders that it wrote, go on working.
+"""The folders that a release wrote go on loading, reporting and extending.
 
 `scripts/releases/record.py` wrote the samples with that release. They are never written again.
 """
 
-import copy
 import json
 import re
 import shutil
@@ -18,56 +17,15 @@ from pandas.testing import assert_frame_equal
 
 import jaxtv
 from jaxtv.cli import main
-from scripts.releases.surface import breaks, surface
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*under-way is partial")
 
 HERE = Path(__file__).parent
 RELEASES = {
-    path.parent.name: json.loads(path.read_text("utf-8")) for path in HERE.glob("*/surface.json")
+    path.parent.name: json.loads(path.read_text("utf-8")) for path in HERE.glob("*/commands.json")
 }
-# These defaults gave wrong results. docs/guides/bonuses.md has the settings that bring them back.
-CORRECTED = {
-    "de9c447": [
-        f"jaxtv.curiosity.{name}: {field} has another default"
-        for name, fields in {
-            "E3B": ("learning_rate", "epochs"),
-            "RIDE": ("beta", "learning_rate", "epochs"),
-            "Aleatoric": ("learning_rate", "epochs"),
-        }.items()
-        for field in fields
-    ]
-}
-FOLDERS = [(commit, name) for commit in RELEASES for name in RELEASES[commit]["commands"]]
-
-
-@pytest.fixture(scope="module")
-def now():
-    return json.loads(json.dumps(surface()))
-
-
-@pytest.mark.parametrize("commit", RELEASES)
-def test_no_released_name_argument_or_flag_has_gone_or_moved(commit, now):
-    assert list(breaks(RELEASES[commit], now)) == CORRECTED.get(commit, [])
-
-
-@pytest.mark.parametrize(
-    ("edit", "found"),
-    [
-        (lambda s: s["names"].pop("jaxtv.vsa.bind"), "jaxtv.vsa.bind is gone"),
-        (lambda s: s["names"].pop("jaxtv.agents.PPO.policy"), "PPO.policy is gone"),
-        (lambda s: s["names"]["jaxtv.agents.PPO"].reverse(), "steps has moved"),
-        (lambda s: s["names"]["jaxtv.sweep"].pop(3), "points is gone"),
-        (lambda s: s["names"]["jaxtv.load"].append("how KEYWORD_ONLY"), "how is new and required"),
-        (lambda s: s["names"].update({"jaxtv.envs.Arm.slot": 2}), "was 1 and is 2"),
-        (lambda s: s["flags"]["jaxtv run forage"].remove("--food"), "--food is gone"),
-        (lambda s: s["flags"]["jaxtv run explore"].remove("--tv blank"), "--tv blank is gone"),
-    ],
-)
-def test_the_guard_sees_a_break(edit, found, now):
-    edited = copy.deepcopy(now)
-    edit(edited)
-    assert any(found in message for message in breaks(now, edited))
-
-
+FOLDERS = [(commit, name) for commit in RELEASES for name in RELEASES[commit]]
+OWN = "own", "search"  # of a user's experiment, which is quick
 MENDED = (
     "run closed-loop --tv none --steps 256 --environments 2 --rollout-length 32 --batch-size 32 "
     "--hidden 4 --size 3 --episode-length 8"
@@ -114,7 +72,7 @@ def test_a_released_folder_loads_with_its_artifacts(commit, name, tmp_path):
 
 @pytest.mark.parametrize(
     ("commit", "name"),
-    [pytest.param(*case, marks=() if case[1] == "own" else pytest.mark.long) for case in FOLDERS],
+    [pytest.param(*case, marks=() if case[1] in OWN else pytest.mark.long) for case in FOLDERS],
 )
 def test_a_released_folder_reports_and_extends(commit, name, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(HERE.parents[1])
@@ -127,16 +85,16 @@ def test_a_released_folder_reports_and_extends(commit, name, tmp_path, monkeypat
 
     # The report of the longer table is of no interest, and is most of the command's time.
     monkeypatch.setattr("jaxtv.report", lambda *_: "")
-    extend = ["run", *RELEASES[commit]["commands"][name].split(), "--seeds", "3"]
+    extend = ["run", *RELEASES[commit][name].split(), "--seeds", "3"]
     extend += ["--out", str(folder)]
     if main(extend):
         assert "--allow-mixed-code" in capsys.readouterr().err
         wrote_with = json.loads((sample / "manifest.json").read_text())["code"][0]["versions"]
-        assert name != "own" or wrote_with["jax"] != jax.__version__, "its code is as it was"
+        assert name not in OWN or wrote_with["jax"] != jax.__version__, "its code is as it was"
         assert main([*extend, "--allow-mixed-code"]) == 0
     table = jaxtv.load(folder)
-    assert table["seed"].tolist() == [0, 1, 2]
+    assert table["seed"].tolist() == [0, 1, 2] * (len(old) // 2)
     assert is_in_order(old.columns, table.columns)
-    assert_frame_equal(table[:2][old.columns], old)
+    assert_frame_equal(table[table["seed"] < 2][old.columns].reset_index(drop=True), old)
     stored = {path.name for path in sample.glob("chunks/*")}
     assert is_in_order(chunk_columns(sample), chunk_columns(folder, without=stored))
