@@ -1,7 +1,9 @@
-"""Where caches go, and writing a file so that a crash leaves the old one or the new one."""
+"""Where caches go, and writing files so that neither a crash nor a namesake loses one."""
 
+import hashlib
 import os
 import uuid
+import warnings
 from pathlib import Path
 
 UNFINISHED = ".unfinished"
@@ -22,3 +24,33 @@ def write_atomically(path: Path, contents: bytes | memoryview, wait_for_disk: bo
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+class OwnFiles:
+    """The derived files of one folder. A list of digests tells jaxtv's from the user's."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.record = folder, folder / ".written-by-jaxtv"
+
+    def may_write(self, name: str) -> bool:
+        """Whether no such file is there, or one that is just as jaxtv wrote it."""
+        if not (path := self.folder / name).exists():
+            return True
+        known = self.record.read_bytes().split() if self.record.exists() else []
+        return path.is_file() and _digest(path.read_bytes()) in known
+
+    def write(self, name: str, contents: bytes | memoryview) -> None:
+        """Beside a file of the user's with that name, it becomes NAME.jaxtv.SUFFIX."""
+        path = self.folder / name
+        while not self.may_write(path.name):
+            path = path.with_suffix(f".jaxtv{path.suffix}")
+        if path.name != name:
+            problem = "was written or edited by someone else, and stays"
+            warnings.warn(f"{self.folder / name} {problem}: see {path.name}", stacklevel=2)
+        with self.record.open("ab") as record:  # first, so that a crash disowns nothing
+            record.write(_digest(contents) + b"\n")
+        write_atomically(path, contents)
+
+
+def _digest(contents: bytes | memoryview) -> bytes:
+    return hashlib.sha256(contents).hexdigest()[:24].encode()

@@ -111,7 +111,7 @@ def _add_print_options(parser: argparse.ArgumentParser) -> None:
         "tasks": "what to aggregate over, such as world",
     }.items():
         add(f"--{name}", metavar="OPTION", **several, help=meaning)
-    add("--normalize", action="store_true", default=None, help="scale each task to its range")
+    add("--normalize", action=argparse.BooleanOptionalAction, help="scale each task to its range")
     add("--statistic", metavar="NAME", help="mean, median or iqm; with --tasks also optimality_gap")
     add("--where", metavar="OPTION=VALUE", **several, help="keep only these runs")
     add("--label", metavar="NAME=TEXT", **several, help="what to print for a column or a value")
@@ -137,7 +137,9 @@ def run_parser(
         "--out", metavar="DIR", help="the folder to write, resume or extend (default: results/NAME)"
     )
     add(
-        "--artifacts", metavar="{first,all,none}", help="seeds whose parameters and arrays are kept"
+        "--artifacts",
+        metavar="{auto,first,all,none}",
+        help="seeds whose parameters and arrays are kept; auto is all that fit in 2 GB",
     )
     add("--chunk", metavar="N", help="runs per device and call (default: sized for the hardware)")
     add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address")

@@ -13,10 +13,12 @@ from typing import Any
 import jaxtv
 from jaxtv import experiments
 from jaxtv.cli.arguments import flag, main_parser, respelled, run_parser
+from jaxtv.cli.outside import outside_cause
 from jaxtv.cli.printing import wants_print, write_for_print
 from jaxtv.errors import InputError, OptionError
 
 _RESUME = "Finished runs and checkpoints are kept, and the same command does the rest."
+_UNCHANGED = "No stored run is lost."
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,10 +36,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(2, f"{flag(error.name)} {error.value}: {error.problem}")
     except InputError as error:
         return _fail(2, str(error))
-    except OSError as error:
-        if error.errno is None:
+    except Exception as error:
+        if (cause := outside_cause(error)) is None:
             raise
-        return _fail(1, f"{error}. {_RESUME}" if arguments[0] == "run" else str(error))
+        return _fail(1, f"{cause}. {_RESUME if arguments[0] == 'run' else _UNCHANGED}")
     except KeyboardInterrupt:
         _fail(130, f"interrupted. {_RESUME}")
         os._exit(130)  # a normal exit would wait for the chunks under way

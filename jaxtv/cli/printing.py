@@ -9,7 +9,7 @@ from typing import Any
 import jaxtv
 from jaxtv.cli.arguments import flag
 from jaxtv.errors import InputError, OptionError
-from jaxtv.files import write_atomically
+from jaxtv.files import OwnFiles
 
 _SHARED = "pool", "tasks", "normalize", "statistic"
 _OWN = {
@@ -46,7 +46,7 @@ def write_for_print(parsed: argparse.Namespace) -> None:
         contents[path] = jaxtv.tabulate(table, parsed.metric, **shared, **own["table"]).encode()
     for path, content in contents.items():
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, content)
+        OwnFiles(path.parent).write(path.name, content)
         print(f"wrote {path}", file=sys.stderr)
 
 
@@ -58,6 +58,9 @@ def _checked_path(kind: str, given: dict[str, Any]) -> Path | None:
     path = Path(given[kind]).expanduser()
     if path.suffix.lower() not in _SUFFIXES[kind]:
         raise OptionError(kind, given[kind], f"must end in {' or '.join(_SUFFIXES[kind])}")
+    if not OwnFiles(path.parent).may_write(path.name):
+        problem = "was written or edited by someone else: move it, or choose another name"
+        raise OptionError(kind, given[kind], problem)
     return path
 
 

@@ -7,7 +7,6 @@ import re
 import sys
 import warnings
 from collections.abc import Iterator
-from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +21,7 @@ from jaxtv.cli.arguments import (
     run_parser,
     typed_value,
 )
+from jaxtv.cli.outside import cluster
 from jaxtv.errors import InputError, OptionError, unknown_name
 from jaxtv.parts import part_of
 from jaxtv.references import look_first_in
@@ -32,7 +32,6 @@ from jaxtv.sweeps.offers import offer_parts, without_other_parts
 from jaxtv.sweeps.requests import read_request
 from jaxtv.sweeps.sweep_files import read_sweep_file
 
-_CONNECT_SECONDS = 10
 _ASKED = "seeds", "first_seed", "points", "search"
 _CHOICE = "confirm", "maximize", "minimize", "across"
 
@@ -78,7 +77,7 @@ def run(target: str, arguments: list[str]) -> None:
         from jaxtv.cli import cache
         from jaxtv.sweeps.engine import carry_out
 
-        with cache.compilation_cache(use_cache), _cluster(None if dry_run else address) as executor:
+        with cache.compilation_cache(use_cache), cluster(None if dry_run else address) as executor:
             table = carry_out(request, out, executor, mixed, dry_run, meanwhile=_load_reports)
 
     if dry_run:
@@ -165,30 +164,6 @@ def _parse(
         if OPTION_PREFIX + name in given
     }
     return given, typed
-
-
-@contextlib.contextmanager
-def _cluster(address: str | None) -> Iterator[Executor | None]:
-    if address is None:
-        yield None
-        return
-    try:
-        from distributed import Client, KilledWorker
-    except ImportError:
-        problem = "needs Dask: install jaxtv with its cluster extra, pip install '.[cluster]'"
-        raise OptionError("scheduler", address, problem) from None
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
-        problem = "no Dask scheduler answers there; give the address that `dask scheduler` printed"
-        raise OptionError("scheduler", address, problem) from None
-    with client:
-        if not client.nthreads():
-            print("waiting for a worker to join the cluster", file=sys.stderr)
-        try:
-            yield client.get_executor(pure=False)
-        except KilledWorker:
-            raise InputError("one chunk keeps killing its workers: try a smaller --chunk") from None
 
 
 def _plan_text(programs: Any) -> str:

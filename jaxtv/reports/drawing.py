@@ -12,9 +12,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from jaxtv.reports.marks import NO_RUNS, Mark, draw_band, draw_bars, few
 from jaxtv.reports.tables import sound, value_text
 from jaxtv.sweeps.intervals import Statistic, interval
 from jaxtv.sweeps.outputs import CURVE, CURVE_X
+from jaxtv.sweeps.statistics import usual_statistic
 
 # Okabe and Ito's palette, which readers with any colour vision can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -82,12 +84,13 @@ def add_legend(figure: Figure) -> None:
         figure.set_figheight(figure.get_figheight() + 0.2 * (math.ceil(len(entries) / columns) - 1))
 
 
-def mean_and_interval(
-    rows: pd.DataFrame, metric: str, statistic: Statistic = "mean"
-) -> tuple[float, float, float]:
-    """Over the runs that did not diverge. NaN where a run's value is infinite."""
-    values = sound(rows)[metric].dropna().to_numpy(float)
-    return interval(values, statistic) if np.isfinite(values).all() else (np.nan, np.nan, np.nan)
+def mark_of(rows: pd.DataFrame, metric: str, statistic: Statistic | None = None) -> Mark:
+    """What the tables say of one setting. NaN where a run's value is infinite."""
+    values = sound(rows)[metric].dropna()
+    statistic, runs = statistic or usual_statistic(values), values.to_numpy(float)
+    if not np.isfinite(runs).all():
+        return Mark(np.nan, np.nan, np.nan)
+    return Mark(*interval(runs, statistic), NO_RUNS if statistic == "proportion" else few(runs))
 
 
 def draw_curve(
@@ -100,11 +103,13 @@ def draw_curve(
         return
     length = min(map(len, rows[curve]))
     shown = np.unique(np.linspace(0, length - 1, _MAX_CURVE_POINTS).round().astype(int))
-    values = np.stack([run[shown] for run in rows[curve]]).astype(float)
+    runs = np.stack([run[shown] for run in rows[curve]])
+    statistic = "proportion" if runs.dtype == bool and statistic == "mean" else statistic
     x = np.mean([run[shown] for run in rows[x_name]], axis=0)
-    mean, low, high = np.array([interval(at[np.isfinite(at)], statistic) for at in values.T]).T
-    axes.plot(x, mean, marker="o" if length == 1 else None, **style)
-    axes.fill_between(x, low, high, color=style["color"], alpha=0.2, linewidth=0)
+    ends = np.array([interval(at[~np.isnan(at)], statistic) for at in runs.astype(float).T]).T
+    axes.plot(x, ends[0], marker="o" if length == 1 else None, **style)
+    mark = Mark._make([*ends, NO_RUNS if runs.dtype == bool else few(runs)])
+    draw_band(axes, x, mark, style["color"])
     if (x % 1 == 0).all():
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
 
@@ -115,28 +120,27 @@ def draw_against(
     x: str,
     metric: str,
     intervals: bool = True,
-    statistic: Statistic = "mean",
+    statistic: Statistic | None = None,
     **style: Any,
 ) -> None:
-    """A metric's mean at each value of an option; a level line if the option does not apply."""
+    """A metric's estimate at each value of an option; a level line for runs that have none."""
     if metric not in rows or sound(rows)[metric].isna().all():
         return
-    if rows[x].isna().all():
-        level = mean_and_interval(rows, metric, statistic)[0]
-        axes.axhline(level, linestyle="--", **style)
+    rows = rows[[metric, "diverged"]].assign(**{x: pd.to_numeric(rows[x], errors="coerce")})
+    if rows[x].hasnans:
+        level = mark_of(rows[rows[x].isna()], metric, statistic).value
+        axes.axhline(level, **style).set_linestyle("--")
+    if not (groups := list(rows.groupby(x))):
         return
-    groups = rows[[x, metric, "diverged"]].groupby(x)
     at = np.array([value for value, _ in groups], float)
-    mean, low, high = np.array(
-        [mean_and_interval(group, metric, statistic) for _, group in groups]
-    ).T
-    few = len(at) <= 20
-    style = {"marker": "o" if few else "", "markersize": 4} | style
-    axes.plot(at, mean, **style)
-    if intervals and few:
-        axes.vlines(at, low, high, color=style["color"], linewidth=1)
+    marks = [mark_of(group, metric, statistic) for _, group in groups]
+    ends, is_sparse = np.array([mark[:3] for mark in marks]).T, len(at) <= 20
+    style = {"marker": "o" if is_sparse else "", "markersize": 4} | style
+    axes.plot(at, ends[0], **style)
+    if intervals and is_sparse:
+        draw_bars(axes, at.tolist(), marks, style["color"])
     elif intervals:
-        axes.fill_between(at, low, high, color=style["color"], alpha=0.2, linewidth=0)
+        draw_band(axes, at, Mark(*ends), style["color"])
 
 
 def use_log_scale(axes: Axes) -> None:
@@ -150,7 +154,7 @@ def use_log_scale(axes: Axes) -> None:
 
 def label_option_axis(axes: Axes, name: str, values: pd.Series) -> None:
     """Logarithmic where the values are spaced more evenly that way."""
-    levels = np.sort(values.dropna().unique().astype(float))
+    levels = np.sort(pd.to_numeric(values, errors="coerce").dropna().unique().astype(float))
     levels = levels[np.isfinite(levels)]
     if len(levels) > 2 and levels[0] > 0:
         middle = np.median(levels)

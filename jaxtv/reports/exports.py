@@ -1,26 +1,29 @@
 """The table of runs as files for other programs."""
 
 import io
-from pathlib import Path
 
 import pandas as pd
 
-from jaxtv.files import write_atomically
+from jaxtv.files import OwnFiles
 from jaxtv.sweeps.outputs import CURVE, CURVE_X
+from jaxtv.sweeps.rows import NONE
 
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
 
 
-def export(table: pd.DataFrame, folder: Path) -> None:
+def export(table: pd.DataFrame, files: OwnFiles) -> None:
     """runs.parquet has everything; runs.csv has the options and the scalars."""
-    write_atomically(folder / "runs.parquet", table.to_parquet(index=False))
     options = table.attrs.get("options", ())
+    # Parquet has one type to a column, so numbers beside a `none` become text.
+    mixed = [name for name in options if table[name].dtype == object and table[name].eq(NONE).any()]
+    as_stored = table.assign(**{name: table[name].map(str, na_action="ignore") for name in mixed})
+    files.write("runs.parquet", as_stored.to_parquet(index=False))
     scalars = table[[n for n in table if n in options or not n.endswith((CURVE, CURVE_X))]]
     texts = [name for name in scalars if isinstance(scalars[name].dtype, pd.StringDtype)]
     scalars = scalars.assign(**{name: _as_text(scalars[name]) for name in texts})
     buffer = io.BytesIO()
     scalars.to_csv(buffer, index=False, header=list(_as_text(pd.Series(scalars.columns))))
-    write_atomically(folder / "runs.csv", buffer.getbuffer())
+    files.write("runs.csv", buffer.getbuffer())
 
 
 def _as_text(values: pd.Series) -> pd.Series:

@@ -19,14 +19,15 @@ from jaxtv.reports.drawing import (
     draw_against,
     draw_curve,
     label_option_axis,
-    mean_and_interval,
+    mark_of,
     noted,
     panels,
 )
+from jaxtv.reports.marks import draw_bars
 from jaxtv.reports.tables import first_groups, point_text, sound
 from jaxtv.sweeps import load_artifacts
 from jaxtv.sweeps.outputs import CURVE
-from jaxtv.sweeps.statistics import groups_of
+from jaxtv.sweeps.statistics import CODE, groups_of, holds_numbers
 
 _MAX_LINE_POINTS = 100
 _MAX_DOTS = 2000
@@ -93,6 +94,7 @@ def first_artifacts(
 
 def _against_number(table: pd.DataFrame, x: str, others: list[str], metrics: list[str]) -> Plot:
     figure, grid = panels(metrics)
+    table = table.assign(**{x: pd.to_numeric(table[x], errors="coerce")})
     narrow = table[[x, *others, *metrics, "diverged"]]
     if first_groups(narrow, others, len(COLOURS))[1]:
         note = _draw_dots(dict(zip(metrics, grid, strict=True)), narrow, x, others)
@@ -104,7 +106,7 @@ def _against_number(table: pd.DataFrame, x: str, others: list[str], metrics: lis
         ):
             for panel, metric in zip(grid, metrics, strict=True):
                 draw_against(panel, rows, x, metric, color=colour, label=point_text(point))
-        dashed = f"A dashed line is a setting to which {x} does not apply." * table[x].hasnans
+        dashed = f"A dashed line is a setting without a {x}." * table[x].hasnans
         caption = f"Means with 95% intervals. {dashed}".strip()
     for panel in grid:
         label_option_axis(panel, x, table[x])
@@ -115,7 +117,7 @@ def _against_number(table: pd.DataFrame, x: str, others: list[str], metrics: lis
 
 
 def _kinds(table: pd.DataFrame, axes: list[str]) -> list[str]:
-    return [name for name in axes if table[name].dtype.kind not in "iuf"]
+    return [name for name in axes if name == CODE or not holds_numbers(table[name])]
 
 
 def _draw_dots(grid: Mapping[str, Axes], table: pd.DataFrame, x: str, others: list[str]) -> str:
@@ -141,11 +143,11 @@ def _by_setting(table: pd.DataFrame, axes: list[str], metrics: list[str]) -> Plo
     figure.set_figheight(figure.get_figheight() * max(len(groups) / 12, 1))
     names = [point_text(point)[:_MAX_LABEL_LENGTH] for point, _ in groups]
     figure.set_figwidth(figure.get_figwidth() + INCHES_PER_CHARACTER * max(map(len, names)))
-    places = np.arange(len(groups))
+    places = range(len(groups))
     for panel, metric in zip(grid, metrics, strict=True):
-        mean, low, high = np.array([mean_and_interval(rows, metric) for _, rows in groups]).T
-        panel.hlines(places, low, high, color=COLOURS[0])
-        panel.plot(mean, places, "o", color=COLOURS[0])
+        marks = [mark_of(rows, metric) for _, rows in groups]
+        panel.plot([mark.value for mark in marks], places, "o", color=COLOURS[0])
+        draw_bars(panel, places, marks, COLOURS[0], sideways=True)
         panel.set_yticks(places, names)
         panel.set_ylim(len(groups) - 0.5, -0.5)
     return noted("metrics", "The main metrics: means with 95% intervals.", figure, note)

@@ -21,9 +21,9 @@ def over_worlds(
     """For the settings that ran in every world, and the metrics that all their worlds have."""
     if TASKS not in axes or not (by := telling_axes(table, axes, [TASKS])):
         return
-    worlds, usable = table[TASKS].nunique(dropna=False), sound(table)
-    settings = usable.groupby(by, sort=False, dropna=False)
-    whole = usable[settings[TASKS].transform("nunique", dropna=False) == worlds]
+    worlds = table[TASKS].nunique(dropna=False)
+    settings = table.groupby(by, sort=False, dropna=False)
+    whole = table[settings[TASKS].transform("nunique", dropna=False) == worlds]
     count = len(whole[by].drop_duplicates())
     metrics = [name for name in headline if _is_everywhere(whole, name, by)][:MAX_PANELS]
     if count < 2 or not metrics:
@@ -35,9 +35,8 @@ def over_worlds(
         notes.append(f"Some worlds or settings have no finite {', '.join(others)}.")
     shown, note = first_groups(whole, by, MAX_ROWS)
     chosen = Selection(shown, None, {name: name for name in metrics}, None, TASKS, normalize=True)
-    method = (
-        "In each world, the lowest run is 0 and the highest 1. Intervals are stratified by world."
-    )
+    method = "In each world, the lowest run is 0 and the highest 1."
+    method += " A diverged run counts as its world's worst." if whole["diverged"].any() else ""
     with warnings.catch_warnings(action="ignore"):  # the table of means counts missing runs
         means = text_table(chosen, metrics, by, [], 2)
     yield means._replace(
@@ -46,7 +45,7 @@ def over_worlds(
     )
     yield _improvements(shown, by, metrics)
     shown, note = first_groups(whole, by, len(COLOURS))
-    spread = shown.groupby(TASKS, dropna=False)[metrics].nunique().max() > 1
+    spread = sound(shown).groupby(TASKS, dropna=False)[metrics].nunique().max() > 1
     if not spread.any():
         return
     flat = ", ".join(spread.index[~spread])
@@ -58,23 +57,25 @@ def over_worlds(
 
 
 def _is_everywhere(table: pd.DataFrame, metric: str, by: list[str]) -> bool:
-    values = table[metric].astype(float)
-    counts = values.groupby([table[name] for name in (*by, TASKS)], dropna=False).count()
-    return counts.all() and not np.isinf(values).any()
+    values = table[metric].astype(float).mask(table["diverged"])
+    is_scored = values.notna() | table["diverged"]
+    by_setting = is_scored.groupby([table[name] for name in (*by, TASKS)], dropna=False).any()
+    by_world = values.groupby(table[TASKS], dropna=False).count()
+    return by_setting.all() and by_world.all() and not np.isinf(values).any()
 
 
 def _improvements(table: pd.DataFrame, by: list[str], metrics: list[str]) -> TextTable:
     """Against the first setting that has `none` for an option, or else the first of all."""
     points = [point for point, _ in groups_of(table, by)]
     base = next((n for n, point in enumerate(points) if "none" in point.values()), 0)
-    numbered = table.assign(__setting=table.groupby(by, sort=False, dropna=False).ngroup())
+    numbered = table.assign(__number=table.groupby(by, sort=False, dropna=False).ngroup())
     rows = []
     for number, point in enumerate(points):
         if number != base:
             rows.append([Cell(point_text(point) or MISSING)])
             for metric in metrics:
                 found = probability_of_improvement(
-                    numbered, "__setting", number, base, metric, by=[]
+                    numbered, "__number", number, base, metric, by=[]
                 )
                 value, low, high = found[["estimate", "low", "high"]].iloc[0]
                 ends = () if np.isnan(low) else (f"[{low:.2f}, {high:.2f}]",)

@@ -18,10 +18,11 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from jaxtv.errors import InputError, OptionError
 from jaxtv.options import Option
 from jaxtv.reports.drawing import COLOURS, INCHES_PER_CHARACTER, STYLE, label_option_axis
+from jaxtv.reports.marks import Mark, draw_band, draw_bars
 from jaxtv.reports.selecting import Estimate, Selection
 from jaxtv.sweeps.aggregates import TASKS, Names, Normalize, performance_profile
 from jaxtv.sweeps.outputs import CURVE
-from jaxtv.sweeps.statistics import groups_of
+from jaxtv.sweeps.statistics import CODE, groups_of, holds_numbers
 
 _LOOKS: list[dict[str, Any]] = [
     {"color": colour, "linestyle": line, "marker": marker}
@@ -53,7 +54,7 @@ def plot(
     where: Mapping[str, Any] | None = None,
     pool: Names | None = None,
     tasks: Names | None = None,
-    normalize: Normalize = False,
+    normalize: Normalize = None,
     statistic: str | None = None,
     labels: Mapping[Any, str] | None = None,
     size: Sequence[float] | None = None,
@@ -72,11 +73,11 @@ def plot(
         panels: The options that have a panel for each of their values.
         where: For some options, the value or list of values to keep, in the order to show them.
             Runs to which an option does not apply stay.
-        pool: Options to average over, within each seed.
+        pool: Options to average over. Each of their values weighs the same.
         tasks: Options to `aggregate` over, such as "world".
         normalize: With `tasks`, as in `aggregate`.
         statistic: "mean", "median" or "iqm", and with `tasks` also "optimality_gap". By default
-            the mean, or with `tasks` the IQM.
+            the mean, the median if some runs never reached a threshold, and with `tasks` the IQM.
         labels: What to print for a column or a value, such as `{"icm": "ICM"}`.
         size: The width and the height, in inches.
         share_y: Whether the panels of a metric have one vertical scale.
@@ -96,8 +97,10 @@ def plot(
                 _key(point, facets): panel for point, panel in zip(groups, row, strict=True)
             }
             if over_time:
-                for point, curve in chosen.curves([*facets, *lines], name):
-                    _draw_curve(by_panel[_key(point, facets)], *curve, **looks[_key(point, lines)])
+                for point, steps, curve in chosen.curves([*facets, *lines], name):
+                    _draw_curve(
+                        by_panel[_key(point, facets)], steps, curve, **looks[_key(point, lines)]
+                    )
             else:
                 found = chosen.estimates([*facets, *lines, *across], name)
                 _warn_of_gaps(chosen, found, name)
@@ -122,7 +125,7 @@ def plot_profile(
     tasks: Names = TASKS,
     where: Mapping[str, Any] | None = None,
     pool: Names | None = None,
-    normalize: Normalize = False,
+    normalize: Normalize = None,
     labels: Mapping[Any, str] | None = None,
     size: Sequence[float] | None = None,
 ) -> Figure:
@@ -134,12 +137,12 @@ def plot_profile(
     with matplotlib.rc_context(STYLE):
         figure, grid = _grid(len(metrics), 1, size)
         for name, (panel,) in zip(metrics, grid, strict=True):
-            given: dict[str, Any] = {"by": lines, "tasks": chosen.tasks, "normalize": normalize}
-            profile = performance_profile(chosen.table, name, **given)
+            given: dict[str, Any] = {"by": lines, "tasks": chosen.tasks}
+            profile = performance_profile(chosen.pooled, name, normalize=chosen.normalize, **given)
             curves = profile[["threshold", "estimate", "low", "high"]].to_numpy(float)
             for look, curve in zip(looks.values(), np.split(curves, len(looks)), strict=True):
-                _draw_curve(panel, *curve.T, **look)
-            is_plain = normalize is False or chosen.label(name) != name
+                _draw_curve(panel, curve[:, 0], Mark(*curve[:, 1:].T), **look)
+            is_plain = chosen.normalize is False or chosen.label(name) != name
             panel.set_xlabel(chosen.label(name) + ", normalised" * (not is_plain))
             panel.set(ylabel="share of runs above", ylim=(-0.02, 1.02))
         _add_legend(figure, keeps_size=size is not None)
@@ -152,7 +155,7 @@ def _places(
     across, lines, facets = map(chosen.columns, (x, color, panels))
     rest = chosen.other_axes([*across, *lines, *facets])
     if rest and x is None and not over_time:
-        across = [max(rest, key=lambda name: chosen.table[name].dtype.kind in "iuf")]
+        across = [max(rest, key=lambda name: _is_scale(chosen.table[name]))]
         rest.remove(across[0])
     if color is None:
         lines = sorted(rest, key=lambda name: name == TASKS)[: 1 if panels is None else None]
@@ -208,12 +211,18 @@ def _grid(
     return figure, grid
 
 
-def _draw_curve(panel: Axes, x: Any, value: Any, low: Any, high: Any, **look: Any) -> None:
-    panel.plot(x, value, markersize=4 * (len(x) == 1), **look)
-    panel.fill_between(x, low, high, color=look["color"], alpha=0.2, linewidth=0)
+def _draw_curve(panel: Axes, x: np.ndarray, curve: Mark, **look: Any) -> None:
+    panel.plot(x, curve.value, markersize=4 * (len(x) == 1), **look)
+    draw_band(panel, x, curve, look["color"])
     panel.xaxis.set_major_locator(MaxNLocator(4))
     if np.abs(x).max() >= 10_000:
         panel.xaxis.set_major_formatter(EngFormatter(sep=""))
+
+
+def _is_scale(column: pd.Series) -> bool:
+    return (
+        column.name != CODE and holds_numbers(column) and not column.isin([np.inf, -np.inf]).any()
+    )
 
 
 def _draw_estimates(
@@ -225,7 +234,7 @@ def _draw_estimates(
     looks: dict[tuple[Any, ...], dict[str, Any]],
 ) -> None:
     column = chosen.table[across[0]] if across else None
-    is_scale = column is not None and column.dtype.kind in "iuf" and not np.isinf(column).any()
+    is_scale = column is not None and _is_scale(column)
     levels = {_key(each.point, across): each.point for each in found}
     if not is_scale and len(levels) > _MAX_CATEGORIES:
         raise OptionError(
@@ -234,22 +243,23 @@ def _draw_estimates(
     for number, (key, look) in enumerate(looks.items()):
         own = [each for each in found if _key(each.point, lines) == key]
         if is_scale:
-            at = [_key(each.point, across)[0] for each in own]
+            at = pd.to_numeric([each.point[across[0]] for each in own], errors="coerce")
         else:
             shift = 0.7 * ((number + 0.5) / len(looks) - 0.5)
             at = [list(levels).index(_key(each.point, across)) + shift for each in own]
             look = look | {"linestyle": ""}
-        rows = np.array([(x, *each[1:]) for x, each in zip(at, own, strict=True)], float).reshape(
-            -1, 4
-        )
-        rows[:, 1:][np.isinf(rows[:, 1:])] = np.nan
-        for _, value, low, high in rows[np.isnan(rows[:, 0])]:  # the option does not apply
-            panel.axhline(value, color=look["color"], label=look["label"], ls="--", linewidth=1)
-            panel.axhspan(low, high, color=look["color"], alpha=0.1, linewidth=0)
-        if len(rows := rows[~np.isnan(rows[:, 0])]):
-            x, value, low, high = rows[rows[:, 0].argsort()].T
-            panel.plot(x, value, markersize=4, **look)
-            panel.vlines(x, low, high, color=look["color"], linewidth=1)
+        placed = []
+        for x, (_, mark, _) in zip(at, own, strict=True):
+            mark = Mark(*(np.where(np.isinf(part), np.nan, part)[()] for part in mark))
+            if np.isnan(x):  # the option does not apply, or is none
+                panel.axhline(mark.value, color=look["color"], label=look["label"], ls="--", lw=1)
+                panel.axhspan(mark.low, mark.high, color=look["color"], alpha=0.1, linewidth=0)
+            else:
+                placed.append((x, mark))
+        if placed:
+            places, marks = zip(*sorted(placed, key=lambda each: each[0]), strict=True)
+            panel.plot(places, [mark.value for mark in marks], markersize=4, **look)
+            draw_bars(panel, places, marks, look["color"])
     if is_scale:
         label_option_axis(panel, across[0], column)
         return
@@ -262,7 +272,7 @@ def _draw_estimates(
 
 
 def _warn_of_gaps(chosen: Selection, found: list[Estimate], metric: str) -> None:
-    if gaps := [each.point for each in found if not math.isfinite(each.value)]:
+    if gaps := [each.point for each in found if not math.isfinite(each.mark.value)]:
         where = f"{len(gaps):,} settings, such as {chosen.point_label(gaps[0]) or 'this one'}"
         warnings.warn(
             f"{metric} is missing or infinite at {where}: they are not drawn", stacklevel=3

@@ -8,29 +8,31 @@ import numpy as np
 import pandas as pd
 
 from jaxtv.errors import InputError, OptionError, unknown_name
+from jaxtv.reports.marks import FEW_SEEDS, NO_RUNS, Mark, few
 from jaxtv.reports.tables import MISSING, value_text
 from jaxtv.sweeps.aggregates import Names, Normalize, aggregate
 from jaxtv.sweeps.configs import spelled, stored_form
 from jaxtv.sweeps.outputs import CURVE, CURVE_X
 from jaxtv.sweeps.statistics import (
+    CODE,
+    SETTING,
     diverged_of,
     groups_of,
     is_level,
     summarize,
     unplaced_axes,
+    usual_statistic,
 )
 
 _MAX_CURVE_POINTS = 100
-_CURVE_RESAMPLES = 2000
 _MAX_LABELLED_VALUES = 1000
 _STATISTIC_NAMES = {"iqm": "IQM", "optimality_gap": "optimality gap"}
 
 
 class Estimate(NamedTuple):
     point: dict[str, Any]
-    value: float
-    low: float
-    high: float
+    mark: Mark
+    diverged: int  # runs
 
 
 class Selection:
@@ -43,7 +45,7 @@ class Selection:
         labels: Mapping[Any, str] | None,
         pool: Names | None = None,
         tasks: Names | None = None,
-        normalize: Normalize = False,
+        normalize: Normalize = None,
         statistic: str | None = None,
     ) -> None:
         self.table = table.reset_index(drop=True)
@@ -55,16 +57,33 @@ class Selection:
         if self.table.empty:
             raise InputError("no run has all the values that where asks for")
         self.pool, self.tasks, self.normalize = self.columns(pool), self.columns(tasks), normalize
-        if normalize is not False and not self.tasks:
+        if normalize is None:
+            self.normalize = bool(self.tasks) and len(self.table[self.tasks].drop_duplicates()) > 1
+        elif normalize and not self.tasks:
             raise InputError("normalize goes with tasks, the column that names them")
-        self.statistic: Any = statistic or ("iqm" if self.tasks else "mean")
+        self._statistic = statistic or ("iqm" if self.tasks else None)
         self._labels = {spelled(_text(name)): text for name, text in (labels or {}).items()}
         if unused := [name for name in self._labels if name not in known]:
             warnings.warn(
                 f"no column or value is named {unused[0]}: its label is unused", stacklevel=3
             )
         if diverged := diverged_of(self.table).sum():
-            warnings.warn(f"{diverged:,} runs diverged, and are left out", stacklevel=3)
+            fate = "count as the worst of their task" if self.tasks else "are left out"
+            warnings.warn(f"{diverged:,} runs diverged, and {fate}", stacklevel=3)
+        if CODE in self.table and (versions := self.table[CODE].nunique()) > 1:
+            warnings.warn(f"these runs come from {versions} versions of the code", stacklevel=3)
+
+    @property
+    def pooled(self) -> pd.DataFrame:
+        """The table, with a number for each combination of the options to average over."""
+        groups = self.table.groupby(self.pool, dropna=False, sort=False) if self.pool else None
+        return self.table.assign(**{SETTING: groups.ngroup() if groups else 0})
+
+    def statistic_of(self, metric: str) -> Any:
+        if self._statistic or metric.endswith(CURVE):
+            return self._statistic or "mean"
+        usual = usual_statistic(self.table[metric][~diverged_of(self.table)])
+        return "mean" if usual == "proportion" else usual
 
     def columns(self, names: Names | None) -> list[str]:
         """In any spelling."""
@@ -93,15 +112,21 @@ class Selection:
                 warnings.warn(f"settings are pooled over different values of {name}", stacklevel=4)
 
     def estimates(self, by: list[str], metric: str) -> list[Estimate]:
-        found = self._estimates(self.table, by, metric)
+        table = self.pooled
+        found = self._estimates(table, by, metric)
         self.warn_of_gaps(by, metric)
-        points = (point for point, _ in groups_of(self.table, by))
-        return [Estimate(point, *row) for point, row in zip(points, found, strict=True)]
+        return [
+            Estimate(
+                point, Mark._make([*ends, self._few_runs(runs, metric)]), diverged_of(runs).sum()
+            )
+            for (point, runs), ends in zip(groups_of(table, by), found, strict=True)
+        ]
 
-    def curves(self, by: list[str], curve: str) -> list[tuple[dict[str, Any], np.ndarray]]:
-        """For each group that has it, `[4, points]`: x, the estimate and its two ends."""
+    def curves(self, by: list[str], curve: str) -> list[tuple[dict[str, Any], np.ndarray, Mark]]:
+        """For each group that has it, its x values and its estimates."""
         x_name = self.columns(curve.removesuffix(CURVE) + CURVE_X)[0]
-        table = self.table[self.table[curve].notna() & ~diverged_of(self.table)]
+        table = self.pooled
+        table = table[table[curve].notna() & (~diverged_of(table) | bool(self.tasks))]
         self.warn_of_gaps(by, curve)
         groups, parts, places = list(groups_of(table, by)), [], []
         for number, (point, runs) in enumerate(groups):
@@ -110,23 +135,27 @@ class Selection:
                 raise InputError(f"the curves of {point} are over different steps: keep them apart")
             shown = np.unique(np.linspace(0, len(xs[0]) - 1, _MAX_CURVE_POINTS).round().astype(int))
             places.append(np.mean([x[shown] for x in xs], axis=0))
-            long = runs.filter([*self.tasks, "seed"]).loc[runs.index.repeat(len(shown))]
-            values = np.concatenate([np.asarray(run)[shown] for run in runs[curve]]).astype(float)
+            long = runs.filter([*self.tasks, "seed", "diverged", SETTING])
+            long = long.loc[runs.index.repeat(len(shown))]
+            values = np.concatenate([np.asarray(run)[shown] for run in runs[curve]])
             at = np.tile(range(len(shown)), len(runs))
             parts.append(long.assign(__group=number, __at=at, **{curve: values}))
         long = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
         if parts and self.tasks:  # a point counts once every task has a value there
             task = long.groupby(self.tasks, dropna=False).ngroup()
-            seen = task.where(long[curve].notna()).groupby([long["__group"], long["__at"]])
+            has_value = long[curve].notna() | diverged_of(long)
+            seen = task.where(has_value).groupby([long["__group"], long["__at"]])
             long = long[seen.transform("nunique") == task.nunique()]
         if not groups or long["__group"].nunique() < len(groups):
             raise InputError(f"some settings have no {curve}, in one task or in all")
+        is_cost = curve.removesuffix(CURVE) in table.attrs.get("lower_is_better", ())
+        long.attrs = {"lower_is_better": [curve] if is_cost else []}
         keys = long[["__group", "__at"]].drop_duplicates().to_numpy()
-        found = self._estimates(long, ["__group", "__at"], curve, resamples=_CURVE_RESAMPLES)
-        return [
-            (point, np.vstack([places[n][keys[keys[:, 0] == n, 1]], found[keys[:, 0] == n].T]))
-            for n, (point, _) in enumerate(groups)
-        ]
+        found, curves = self._estimates(long, ["__group", "__at"], curve), []
+        for number, (point, _) in enumerate(groups):
+            runs, own = self._few_runs(long[long["__group"] == number], curve), keys[:, 0] == number
+            curves.append((point, places[number][keys[own, 1]], Mark._make([*found[own].T, runs])))
+        return curves
 
     def label(self, name: Any) -> str:
         """For a column or a value."""
@@ -147,25 +176,33 @@ class Selection:
         for key in (spelled(each) for each in (metric, name) if spelled(each) in self._labels):
             return self._labels[key]
         name = "normalised " * (self.normalize is not False) + name
-        statistic = _STATISTIC_NAMES.get(self.statistic, self.statistic)
+        statistic = _STATISTIC_NAMES.get(self.statistic_of(metric), self.statistic_of(metric))
         words = [statistic] * (statistic != "mean" or bool(self.tasks))
         if self.tasks:
             words[0] += f" over {', '.join(map(self.label, self.tasks))}"
         words += [f"averaged over {', '.join(map(self.label, self.pool))}"] * bool(self.pool)
         return f"{name} ({', '.join(words)})" if words else name
 
-    def _estimates(
-        self, table: pd.DataFrame, by: list[str], metric: str, **more: Any
-    ) -> np.ndarray:
-        given: dict[str, Any] = {"by": by, "statistic": self.statistic}
+    def _estimates(self, table: pd.DataFrame, by: list[str], metric: str) -> np.ndarray:
+        given: dict[str, Any] = {"by": by, "statistic": self.statistic_of(metric)}
         if self.tasks:
-            more |= {"tasks": self.tasks, "normalize": self.normalize}
-            found = aggregate(table, metric, **given, **more)
+            found = aggregate(table, metric, tasks=self.tasks, normalize=self.normalize, **given)
         else:
-            is_share = pd.api.types.infer_dtype(table[metric]) == "boolean" and not self.pool
-            given |= {"statistic": "proportion"} if is_share and self.statistic == "mean" else {}
             found = summarize(table, metric, **given)
         return found[["estimate", "low", "high"]].to_numpy(float)
+
+    def _few_runs(self, runs: pd.DataFrame, metric: str) -> np.ndarray:
+        """Each seed's value, or curve. An aggregate has none, and a proportion says it all."""
+        at = runs.get("__at", 0 * runs[SETTING])
+        seeds = runs["seed"] if "seed" in runs else runs.groupby([at, runs[SETTING]]).cumcount()
+        is_share = usual_statistic(runs[metric]) == "proportion"
+        if self.tasks or is_share or seeds.nunique() > FEW_SEEDS:
+            return NO_RUNS
+        values = runs[metric].astype(float).mask(diverged_of(runs))
+        by_seed = values.groupby([seeds, at])
+        whole = by_seed.mean().where(by_seed.count() == by_seed.count().max())
+        found = few(whole.unstack().dropna(how="all").to_numpy())
+        return found if "__at" in runs else found.ravel()
 
 
 def _names_and_values(table: pd.DataFrame) -> Iterator[Any]:
@@ -186,9 +223,9 @@ def _text(value: Any) -> str:
 
 def _places_in(table: pd.DataFrame, name: str, wanted: Any) -> np.ndarray:
     """Which of the values each run has, or NaN. A baseline without the option comes last."""
-    column, is_optional = table[name], name not in table.attrs.get("none_options", ())
+    column = table[name]
     values = list(wanted) if pd.api.types.is_list_like(wanted) else [wanted]
-    stays = column.isna() & is_optional & (name in table.attrs.get("options", ()))
+    stays = column.isna() & (name in table.attrs.get("options", ()))
     places = np.where(stays, len(values), np.nan)
     for place, value in enumerate(values):
         found = is_level(column, stored_form(name, value))

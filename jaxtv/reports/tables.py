@@ -9,7 +9,7 @@ import pandas as pd
 
 from jaxtv.sweeps.intervals import interval
 from jaxtv.sweeps.outputs import CURVE, CURVE_X
-from jaxtv.sweeps.statistics import Nothing, groups_of, is_level, paired_rows
+from jaxtv.sweeps.statistics import groups_of, is_level, paired_rows, usual_statistic
 
 MAX_ROWS = 64
 MISSING = "–"
@@ -34,12 +34,12 @@ class TextTable(NamedTuple):
 
 def value_text(value: Any) -> str:
     if pd.isna(value):
-        return "none" if isinstance(value, Nothing) else MISSING
+        return MISSING
     return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
 def point_text(point: Mapping[str, Any]) -> str:
-    applying = {n: v for n, v in point.items() if isinstance(v, Nothing) or not pd.isna(v)}
+    applying = {n: v for n, v in point.items() if not pd.isna(v)}
     return ", ".join(f"{name}={value_text(value)}" for name, value in applying.items())
 
 
@@ -54,7 +54,7 @@ def first_groups(table: pd.DataFrame, by: Sequence[str], limit: int) -> tuple[pd
     if (count := numbers.max() + 1) <= limit:
         return table, ""
     shown = np.linspace(0, count - 1, limit).round()
-    note = f"{limit} of {count:,} settings are shown, evenly spaced; runs.csv has all."
+    note = f"{limit} of {count:,} settings are shown, evenly spaced; runs.parquet has all."
     note = f"Of {', '.join(by)}: {note}"
     return table[numbers.isin(shown)], note
 
@@ -66,13 +66,11 @@ def summary_table(
     metrics: Sequence[str],
     curve_labels: Mapping[str, str],
 ) -> TextTable:
-    # With one run that never reached its threshold a mean is infinite, so the column uses medians.
     usable = sound(table)
-    censored = {name for name in metrics if (usable[name] == np.inf).any()}
+    statistics = {name: usual_statistic(usable[name]) for name in metrics}
+    censored = {name for name in metrics if statistics[name] == "median"}
     # A time counts whole steps. Any other metric that is infinite has overflowed.
     times = {name for name in censored if not (usable[name] % 1 > 0).any()}
-    proportions = {name for name in metrics if pd.api.types.infer_dtype(table[name]) == "boolean"}
-    statistics = dict.fromkeys(censored, "median") | dict.fromkeys(proportions, "proportion")
     counts = ["runs", "diverged"] if table["diverged"].any() else ["runs"]
     shown, note = first_groups(table, axes, MAX_ROWS)
     rows = []
@@ -84,11 +82,7 @@ def summary_table(
         ]
         never, usable = _never_text(group, curve_labels), sound(group)
         cells = [
-            _cell(
-                usable[name],
-                statistics.get(name, "mean"),
-                never if name in times else "infinite",
-            )
+            _cell(usable[name], statistics[name], never if name in times else "infinite")
             for name in metrics
         ]
         rows.append([*map(Cell, labels[: len(axes) + len(counts)]), *cells])

@@ -27,7 +27,7 @@ def tabulate(
     where: Mapping[str, Any] | None = None,
     pool: Names | None = None,
     tasks: Names | None = None,
-    normalize: Normalize = False,
+    normalize: Normalize = None,
     statistic: str | None = None,
     labels: Mapping[Any, str] | None = None,
     digits: int | None = None,
@@ -75,7 +75,7 @@ def text_table(
             parts = [chosen.metric_label(metric) * is_named, chosen.point_label(column)]
             headers.append(", ".join(filter(None, parts)) or MISSING)
             own = [found.get(point_text(head | column)) for head in heads]
-            usual = _places_for([each.value for each in own if each], significant=3)
+            usual = _places_for([each.mark.value for each in own if each], significant=3)
             for estimate, line in zip(own, body, strict=True):
                 line.append(_cell(estimate, usual, digits))
     return TextTable("", list(map(chosen.label, rows)), headers, body)
@@ -87,8 +87,14 @@ def _places_for(numbers: Sequence[float], significant: int) -> int:
 
 
 def _cell(estimate: Estimate | None, usual: int, digits: int | None) -> Cell:
-    if estimate is None or math.isnan(estimate.value):
+    if estimate is None:
         return Cell(MISSING)
-    places = max(usual, _places_for(estimate[1:], significant=2)) if digits is None else digits
-    value, low, high = (f"{number:z.{places}f}" for number in estimate[1:])
-    return Cell(value, () if "nan" in (low, high) else (f"[{low}, {high}]",))
+    ends, failed = (
+        estimate.mark[:3],
+        [f"{estimate.diverged:,} diverged"] if estimate.diverged else [],
+    )
+    if math.isnan(ends[0]):
+        return Cell(MISSING, tuple(failed))
+    places = max(usual, _places_for(ends, significant=2)) if digits is None else digits
+    value, low, high = (f"{number:z.{places}f}" for number in ends)
+    return Cell(value, (*([] if "nan" in (low, high) else [f"[{low}, {high}]"]), *failed))

@@ -20,7 +20,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from jaxtv.errors import InputError, OptionError
-from jaxtv.files import write_atomically
+from jaxtv.files import OwnFiles
 from jaxtv.reports.drawing import STYLE, Plot, add_note
 from jaxtv.reports.exports import export
 from jaxtv.reports.figures import curve_figures, metric_figures
@@ -29,8 +29,7 @@ from jaxtv.reports.over_worlds import over_worlds
 from jaxtv.reports.tables import TextTable, difference_table, summary_table, value_text
 from jaxtv.reports.terminal import as_text
 from jaxtv.sweeps import Experiment, load
-from jaxtv.sweeps.configs import Schema
-from jaxtv.sweeps.folder import Folder
+from jaxtv.sweeps.folder import Folder, set_aside_unrecorded_report
 from jaxtv.sweeps.manifest import Manifest
 from jaxtv.sweeps.statistics import axes_of, metrics_of
 
@@ -63,14 +62,17 @@ def report(
             "pass the experiment (--experiment MODULE:ATTRIBUTE) for its own figures", stacklevel=2
         )
     table = load(source.path)
-    if experiment and "may_be_none" not in manifest.experiment:  # the first release did not say
-        table.attrs["none_options"] = Schema(experiment.config).may_be_none
+    if experiment:
+        table.attrs["lower_is_better"] = list(experiment.lower_is_better)
     if table.empty:
         raise InputError(f"{source.path} is partial: no run has finished yet")
     target = source.path if out is None else _other_folder(out, source)
+    files = OwnFiles(target)
     try:
         target.mkdir(parents=True, exist_ok=True)
-        export(table, target)
+        if source.path.samefile(target) and not files.record.exists():
+            set_aside_unrecorded_report(target)
+        export(table, files)
     except OSError as error:
         if error.errno not in _UNWRITABLE:
             raise
@@ -112,9 +114,9 @@ def report(
             draw(table, source.path) if draw else curve_figures(table, axes, manifest.curve_labels)
         )
         plots = itertools.chain(lead, _with_note(itertools.chain(own, general), " ".join(warnings)))
-        pictures = list(_save(plots, target))
+        pictures = list(_save(plots, files))
     for name, write in {"tables.tex": as_latex, "tables.md": as_markdown}.items():
-        write_atomically(target / name, "\n".join(map(write, [*tables, *details])).encode())
+        files.write(name, "\n".join(map(write, [*tables, *details])).encode())
     template = importlib.resources.files("jaxtv.reports").joinpath("page.html").read_text("utf-8")
     page = jinja2.Template(template, autoescape=True).render(
         name=manifest.experiment["name"],
@@ -127,7 +129,7 @@ def report(
         details=details,
         sections={"Settings": _fixed_settings(table, axes), "Provenance": _provenance(manifest)},
     )
-    write_atomically(target / "report.html", page.encode())
+    files.write("report.html", page.encode())
     return _summary_text(tables, warnings)
 
 
@@ -148,7 +150,7 @@ def _warnings(table: pd.DataFrame, manifest: Manifest) -> Iterator[str]:
         asked = len(table) + missing
         yield f"These results are partial: {missing:,} of {asked:,} runs are missing."
     if diverged := table["diverged"].sum():
-        yield f"{diverged:,} of {len(table):,} runs diverged and are left out of every estimate."
+        yield f"{diverged:,} of {len(table):,} runs diverged, and are left out of the means."
     if "code_version" in table:
         count = table["code_version"].nunique()
         yield f"These rows come from {count} versions of the code: see the column code_version."
@@ -160,7 +162,7 @@ def _with_note(plots: Iterable[Plot], note: str) -> Iterator[Plot]:
         yield plot
 
 
-def _save(plots: Iterable[Plot], folder: Path) -> Iterator[dict[str, Any]]:
+def _save(plots: Iterable[Plot], files: OwnFiles) -> Iterator[dict[str, Any]]:
     used: set[str] = set()
     for plot in plots:
         stem = re.sub(r"[^\w-]+", "_", plot.name)[:50]
@@ -170,8 +172,8 @@ def _save(plots: Iterable[Plot], folder: Path) -> Iterator[dict[str, Any]]:
         _fix_layout(plot.figure)
         plot.figure.savefig(png, format="png", dpi=_PNG_DPI)
         plot.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-        write_atomically(folder / f"{stem}.png", png.getbuffer())
-        write_atomically(folder / f"{stem}.pdf", pdf.getbuffer())
+        files.write(f"{stem}.png", png.getbuffer())
+        files.write(f"{stem}.pdf", pdf.getbuffer())
         yield {
             "name": plot.name,
             "caption": plot.caption,
@@ -195,9 +197,7 @@ def _fix_layout(figure: Figure) -> None:
 def _fixed_settings(table: pd.DataFrame, axes: list[str]) -> dict[str, str]:
     fixed = [name for name in table.attrs["options"] if name not in axes]
     values = {name: table[name].dropna().unique() for name in fixed}  # several, among parts
-    given = {name: ", ".join(map(value_text, each)) for name, each in values.items() if len(each)}
-    nones = table.attrs.get("none_options", ())
-    return {name: given.get(name, "none") for name in fixed if name in given or name in nones}
+    return {name: ", ".join(map(value_text, each)) for name, each in values.items() if len(each)}
 
 
 def _provenance(manifest: Manifest) -> dict[str, str]:

@@ -1,8 +1,10 @@
-"""Scores pooled over tasks, with a stratified bootstrap.
+"""Scores pooled over tasks.
 
-From Agarwal et al. 2021, "Deep Reinforcement Learning at the Edge of the Statistical Precipice".
+The statistics are those of Agarwal et al. 2021, "Deep Reinforcement Learning at the Edge of the
+Statistical Precipice". Their bootstrap is too narrow for a few seeds, so the intervals are not.
 """
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -13,18 +15,29 @@ from jaxtv.errors import InputError
 from jaxtv.options import Option
 from jaxtv.sweeps.configs import stored_form
 from jaxtv.sweeps.statistics import (
+    SETTING,
     checked_columns,
     diverged_of,
     groups_of,
     is_level,
+    kept_apart_by_code,
     numbers_of,
+    read_confidence,
+    settings_and_seeds,
+    strata_of,
     unplaced_axes,
 )
-from jaxtv.sweeps.strata import Strata, bootstrap
+from jaxtv.sweeps.strata import Ends, Strata
+from jaxtv.sweeps.task_statistics import (
+    chance_above,
+    interquartile_mean,
+    median_of_means,
+    optimality_gap,
+)
 
 Aggregate = Literal["iqm", "mean", "median", "optimality_gap"]
 Names = str | Sequence[str]
-Normalize = bool | Mapping[Any, tuple[float, float]]
+Normalize = bool | Mapping[Any, tuple[float, float]] | None
 
 TASKS = "world"  # the column that names a task, unless another is given
 _SCORE = "__score"
@@ -38,47 +51,47 @@ def aggregate(
     by: Names | None = None,
     tasks: Names = TASKS,
     statistic: Aggregate = "iqm",
-    normalize: Normalize = False,
+    normalize: Normalize = None,
     target: float = 1.0,
     confidence: float = 0.95,
-    resamples: int = 10_000,
 ) -> pd.DataFrame:
     """One number for each group over all tasks, each of which weighs the same.
 
     >>> table = pd.DataFrame({"world": list("aaaabbbb"), "score": [0, 1, 2, 3, 4, 5, 6, 99]})
-    >>> float(aggregate(table, "score")["estimate"][0])
+    >>> float(aggregate(table, "score", normalize=False)["estimate"][0])
     3.5
 
     Args:
         table: Any table with a row per run. Runs of a group that share a task and a `seed` are
-            averaged first. Those that have `diverged`, or lack the metric, are left out.
-        metric: The column of scores.
+            averaged first. One that has `diverged` counts as the worst run of its task, and one
+            that lacks the metric is left out.
+        metric: The column of scores. Higher is better, unless the experiment says otherwise.
         by: The columns that make a group. By default, the options of a sweep and the columns of
             text that vary within a task. Every group must have a run in every task.
         tasks: The column, or columns, that name a task.
         statistic: "iqm" is the mean of the middle half of all runs. "mean" and "median" are those
             of the tasks' means. "optimality_gap" is the mean shortfall from `target`.
-        normalize: True puts each task's lowest run in the table at 0 and its highest at 1. A dict
-            gives each task's own pair of scores for 0 and 1, such as chance and a human's.
+        normalize: True, the default for several tasks, puts each task's lowest run in the table
+            at 0 and its highest at 1. A dict gives each task's own pair of scores for 0 and 1, such
+            as chance and a human's. False is for scores that share a scale already.
         target: Of the optimality gap, after normalising.
-        confidence: The level of the percentile interval.
-        resamples: How often the runs are drawn again, within each task.
+        confidence: The level of the interval.
 
     Returns:
-        The group's columns, then `estimate`, `low`, `high`, and the numbers of `tasks`, of `runs`
-        that were used and of those `left_out`. With one run in every task, both ends are NaN.
+        The group's columns, then `estimate`, `low`, `high`, the numbers of `tasks`, of `runs` that
+        were used, of those that `diverged` and of those `left_out`, and whether the scores were
+        `normalized`. Where the seeds allow no interval, both ends are NaN.
     """
-    estimators: dict[str, Callable[..., np.ndarray]] = {
-        "iqm": Strata.interquartile_mean,
-        "mean": lambda strata, weights: weights @ strata.values,
-        "median": lambda strata, weights: np.median(strata.task_means(weights), axis=1),
-        "optimality_gap": lambda strata, weights: weights @ np.maximum(target - strata.values, 0),
+    estimators: dict[str, Callable[[Strata, float], Ends]] = {
+        "iqm": interquartile_mean,
+        "mean": Strata.mean,
+        "median": median_of_means,
+        "optimality_gap": functools.partial(optimality_gap, target=target),
     }
     estimator = estimators[Option(Aggregate).read("statistic", statistic)]
     scores, rows = _Scores(table, metric, by, tasks, normalize), []
     for group, runs in groups_of(scores.table, scores.by):
-        strata = scores.strata(runs, group)
-        ends = bootstrap(lambda w, s=strata: estimator(s, w), [strata], confidence, resamples)
+        ends = estimator(scores.strata(runs, group), read_confidence(confidence))
         rows.append((*group.values(), *ends, *scores.counts(runs)))
     return scores.frame(rows)
 
@@ -90,9 +103,8 @@ def performance_profile(
     by: Names | None = None,
     tasks: Names = TASKS,
     thresholds: Sequence[float] | None = None,
-    normalize: Normalize = False,
+    normalize: Normalize = None,
     confidence: float = 0.95,
-    resamples: int = 2000,
 ) -> pd.DataFrame:
     """For each group and `threshold`, the share of runs that score above it.
 
@@ -103,13 +115,12 @@ def performance_profile(
     spaced = np.linspace(scores.table[_SCORE].min(), scores.table[_SCORE].max(), _PROFILE_POINTS)
     levels = spaced if thresholds is None else np.ravel(thresholds)
     for group, runs in groups_of(scores.table, scores.by):
-        strata = scores.strata(runs, group)
-        shares = bootstrap(
-            lambda w, s=strata: 1 - s.share_up_to(w, levels), [strata], confidence, resamples
-        )
-        counts = scores.counts(runs)
-        shares = tuple(each.clip(0, 1) for each in shares)
-        rows += [(*group.values(), *row, *counts) for row in zip(levels, *shares, strict=True)]
+        strata, counts = scores.strata(runs, group), scores.counts(runs)
+        for level in levels:
+            above = strata._replace(values=1.0 * (strata.values > level))
+            rows.append(
+                (*group.values(), level, *above.share(read_confidence(confidence)), *counts)
+            )
     return scores.frame(rows, "threshold")
 
 
@@ -123,7 +134,6 @@ def probability_of_improvement(
     by: Names | None = None,
     tasks: Names = TASKS,
     confidence: float = 0.95,
-    resamples: int = 2000,
 ) -> pd.DataFrame:
     """How likely a run with `option` at `value` scores higher than one at `baseline`.
 
@@ -137,6 +147,7 @@ def probability_of_improvement(
         if not sides[-1].any():
             raise InputError(f"no row has {option}={level!r}: it takes {column.unique().tolist()}")
     scores = _Scores(table[sides[0] | sides[1]], metric, by, tasks, False, option)
+    scores.table.loc[scores.table["__diverged"], _SCORE] = -scores.sign * np.inf  # not even a tie
     left, right = (scores.table[side[sides[0] | sides[1]].to_numpy()] for side in sides)
     rows = []
     for group, runs in groups_of(left, scores.by):
@@ -144,17 +155,21 @@ def probability_of_improvement(
         rivals = right[(right[shared] == runs[shared].iloc[0]).all(axis=1)]
         for rival_group, others in groups_of(rivals, scores.by) if len(rivals) else ():
             named = {n: rival_group[n] if pd.isna(x) else x for n, x in group.items()}
-            pair = [scores.strata(runs, group), scores.strata(others, rival_group)]
-            ends = bootstrap(
-                lambda w, v, pair=pair: pair[0].chance_above(w, pair[1], v),
-                pair,
-                confidence,
-                resamples,
-            )
+            pair = scores.strata(runs, group), scores.strata(others, rival_group)
+            ends = chance_above(*pair, read_confidence(confidence))
             rows.append((*named.values(), *ends, *scores.counts(pd.concat([runs, others]))))
     if not rows:
         raise InputError(f"{value!r} and {baseline!r} share no {', '.join(scores.by)}: pass by=[]")
     return scores.frame(rows)
+
+
+def _with_failures_last(
+    merits: np.ndarray, diverged: np.ndarray, tasks: np.ndarray, floor: float
+) -> np.ndarray:
+    """A diverged run gets the least of the `floor`, its task's worst run and what it recorded."""
+    worst = pd.Series(merits).mask(diverged).groupby(tasks).transform("min").clip(upper=floor)
+    recorded = np.where(np.isfinite(merits), merits, np.inf)
+    return np.where(diverged, np.minimum(worst, recorded), merits)
 
 
 class _Scores:
@@ -173,43 +188,52 @@ class _Scores:
         self.by = (
             unplaced_axes(table, [*self._tasks, *compared])
             if by is None
-            else checked_columns(table, by)
+            else kept_apart_by_code(table, checked_columns(table, by), [*self._tasks, *compared])
         )
         if table.empty or not self._tasks:
             raise InputError("an aggregate needs some runs, and a column that names their tasks")
         if both := set(self.by) & set(self._tasks):
             raise InputError(f"{both.pop()} cannot name both the groups and the tasks")
-        values = np.where(
-            diverged_of(table), np.nan, numbers_of(table, checked_columns(table, metric)[0])
-        )
+        stored, diverged = numbers_of(table, checked_columns(table, metric)[0]), diverged_of(table)
+        values = np.where(diverged, np.nan, stored)
         if np.isinf(values).any():
             raise InputError(f"{metric} is infinite in some runs: cap it first, as with clip")
         by_task = table[self._tasks].groupby(self._tasks, dropna=False)  # sorted, for any row order
         self._names = [dict(zip(self._tasks, task, strict=True)) for task, _ in by_task]
         numbers = by_task.ngroup().to_numpy()
+        normalize = len(self._names) > 1 if normalize is None else normalize
+        self._is_normalized = bool(normalize)
         low, high = self._scale(values, numbers, normalize)
-        scores = (values - low[numbers]) / (high - low)[numbers]
-        kept = table[list(dict.fromkeys([*self.by, *(["seed"] if "seed" in table else [])]))]
-        self.table = kept.assign(**{_SCORE: scores, "__task": numbers}).reset_index(drop=True)
+        scores = (stored - low[numbers]) / (high - low)[numbers]
+        self.sign = -1 if metric in table.attrs.get("lower_is_better", ()) else 1
+        floor = 0 if isinstance(normalize, Mapping) and self.sign > 0 else np.inf
+        scores = self.sign * _with_failures_last(self.sign * scores, diverged, numbers, floor)
+        kept = settings_and_seeds(table)[list(dict.fromkeys([*self.by, SETTING, "__seed"]))]
+        columns = {_SCORE: scores, "__task": numbers, "__diverged": diverged}
+        self.table = kept.reset_index(drop=True).assign(**columns)
 
     def strata(self, runs: pd.DataFrame, group: Mapping[str, Any]) -> Strata:
-        used = runs.dropna(subset=_SCORE)
-        if "seed" in used:  # runs that share a seed are not independent
-            used = used.groupby(["__task", "seed"], as_index=False, dropna=False)[_SCORE].mean()
-        if lacking := set(range(len(self._names))) - set(used["__task"]):
-            problem = (
-                f"{dict(group) or 'the table'} has no {self._metric} in {self._names[min(lacking)]}"
-            )
-            raise InputError(f"{problem}: keep only the tasks that every group has")
-        return Strata.of(used[_SCORE].to_numpy(), used["__task"].to_numpy())
+        values, tasks = runs[_SCORE].to_numpy(), runs["__task"].to_numpy()
+        found = []
+        for task, name in enumerate(self._names):
+            settings = strata_of(runs, values, (tasks == task) & ~np.isnan(values))
+            if not len(settings.values):
+                problem = f"{dict(group) or 'the table'} has no {self._metric} in {name}"
+                raise InputError(f"{problem}: keep only the tasks that every group has")
+            seeds, means = settings.common_seeds()
+            if not len(seeds):
+                raise InputError(f"the settings that are pooled share no seed in {name}")
+            found.append((means, np.full(len(seeds), task), seeds))
+        return Strata(*map(np.concatenate, zip(*found, strict=True)))
 
-    def counts(self, runs: pd.DataFrame) -> tuple[int, int, int]:
-        return len(self._names), runs[_SCORE].count(), runs[_SCORE].isna().sum()
+    def counts(self, runs: pd.DataFrame) -> tuple[int, ...]:
+        scores = runs[_SCORE]
+        return len(self._names), scores.count(), runs["__diverged"].sum(), scores.isna().sum()
 
     def frame(self, rows: list[tuple[Any, ...]], *first: str) -> pd.DataFrame:
-        labels = [*first, "estimate", "low", "high", "tasks", "runs", "left_out"]
-        groups = [f"{name}_option" if name in labels else name for name in self.by]
-        return pd.DataFrame(rows, columns=[*groups, *labels])
+        labels = [*first, "estimate", "low", "high", "tasks", "runs", "diverged", "left_out"]
+        groups = [f"{name}_option" if name in (*labels, "normalized") else name for name in self.by]
+        return pd.DataFrame(rows, columns=[*groups, *labels]).assign(normalized=self._is_normalized)
 
     def _scale(self, values: np.ndarray, numbers: np.ndarray, normalize: Normalize) -> np.ndarray:
         """`[2, tasks]`: the scores that become 0 and 1."""

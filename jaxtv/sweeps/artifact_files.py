@@ -15,7 +15,10 @@ from jaxtv.errors import InputError
 from jaxtv.sweeps.configs import stored_form
 from jaxtv.sweeps.folder import Folder
 from jaxtv.sweeps.manifest import Manifest
+from jaxtv.sweeps.rows import NONE
 
+MAX_BYTES, MAX_FILES = 2 * 10**9, 4096
+BUDGET = f"the folder's budget of {MAX_BYTES // 10**9} GB and {MAX_FILES:,} files"
 _MAX_SPELLINGS = 64
 
 
@@ -39,6 +42,16 @@ def stored_artifacts(folder: Folder, manifest: Manifest) -> dict[tuple[str, int]
     }
 
 
+def first_seed_over_budget(folder: Folder, seeds: list[np.ndarray], sizes: list[int]) -> int | None:
+    """If runs are kept from the lowest seed up. Each program has its `seeds`, and a run's size."""
+    stored = [path.stat().st_size for path in folder.own_files(folder.artifacts)]
+    joined = np.concatenate([np.empty(0, np.int64), *seeds])
+    order = np.argsort(joined, kind="stable")
+    totals = sum(stored) + np.repeat(sizes, list(map(len, seeds)))[order].cumsum()
+    fitting = max(min(int((totals <= MAX_BYTES).sum()), MAX_FILES - len(stored)), 0)
+    return int(joined[order[fitting]]) if fitting < len(joined) else None
+
+
 def find_file(folder: Folder, row: Mapping[str, Any] | pd.Series) -> Path:
     """Of the one run that `row` singles out."""
     return _file_named_by(folder, row) or _file_matching(folder, row)
@@ -51,7 +64,7 @@ def _file_named_by(folder: Folder, row: Any) -> Path | None:
     if "seed" not in row or not all(name in row and np.ndim(row[name]) == 0 for name in names):
         return None
     values = [_stored(name, row[name]) for name in names]
-    if any(isinstance(value, str) and _is_json(value) for value in values):
+    if any(isinstance(value, str) and (value == NONE or _is_json(value)) for value in values):
         return None  # it may be the table's text for a value of another type
     # A column of whole numbers with a gap holds floats.
     spellings = [[x, int(x)] if isinstance(x, float) and x.is_integer() else [x] for x in values]
@@ -81,7 +94,7 @@ def _file_matching(folder: Folder, row: Any) -> Path:
     for path in (artifact_path(folder, identity, seed) for identity in stored_as):
         if path.exists():
             return path
-    raise InputError(f"seed {seed} has no artifacts: run the sweep again with artifacts all")
+    raise InputError(f"seed {seed} has no artifacts: run it again with artifacts all")
 
 
 class _PointIndex:
@@ -97,7 +110,8 @@ class _PointIndex:
         for point, values in self._values.items():
             for name in self.options:
                 value = values.get(name)
-                for key in (json.dumps(value), *[value] * (not isinstance(value, list))):
+                spellings = [json.dumps(value), *([NONE] if value is None else [])]
+                for key in (*spellings, *[value] * (not isinstance(value, list))):
                     self._having.setdefault((name, key), set()).add(point)
 
     def matching(self, wanted: Mapping[str, Any], is_from_table: bool) -> list[str]:
@@ -109,6 +123,7 @@ class _PointIndex:
         points = [point for point in fewest if all(point in others for others in rest)]
         for name, given in wanted.items():
             text = given if is_from_table and isinstance(given, str) else json.dumps(given)
+            text = "null" if text == NONE else text
             exact = [point for point in points if json.dumps(self._values[point].get(name)) == text]
             points = exact or points
         return points

@@ -66,7 +66,7 @@ class Checkpoints:
         self._holding: dict[Path, set[int]] = {}  # the runs that a file is still needed for
         self._unsaved: dict[int, _Unsaved] = {}  # by the first run of the chunk, as is the next
         self._saved_at: dict[int, float] = {}
-        for path in sorted(folder.checkpoints.glob("[!.]*.npz")):
+        for path in folder.own_files(folder.checkpoints):
             try:
                 with np.load(path, allow_pickle=False) as file:
                     header = json.loads(file["header"].tobytes())

@@ -17,16 +17,20 @@ from jaxtv.sweeps.configs import leaves, stored_form
 from jaxtv.sweeps.experiment import Experiment
 from jaxtv.sweeps.folder import Folder
 from jaxtv.sweeps.grids import Resolver, read_axes
+from jaxtv.sweeps.intervals import interval
 from jaxtv.sweeps.offers import offer_parts
 from jaxtv.sweeps.requests import Request, read_request
 from jaxtv.sweeps.rows import point_of, seed_of
 from jaxtv.sweeps.statistics import (
+    CODE,
     axes_of,
     checked_columns,
     groups_of,
+    holds_numbers,
     metrics_of,
     numbers_of,
     telling_axes,
+    usual_statistic,
 )
 
 
@@ -102,13 +106,15 @@ def find_winners(
         raise InputError(f"{source.path} holds {name}, not {experiment.name}")
     rows = source.read_chunks(manifest)
     if not np.isin(manifest.requested(rows), rows.ids()).all():
-        raise InputError(f"{source.path} is partial: finish the search first")
+        raise InputError(
+            f"{source.path} is partial: run the search again, with fewer seeds if you like"
+        )
     table, ids = manifest.table(rows), np.unique(rows.ids())
     if metric not in metrics_of(table):
         raise unknown_name("metric", metric, metrics_of(table))
-    axes = axes_of(table)
+    axes = [name for name in axes_of(table) if name != CODE]  # the winners run again, as it is now
     pooled = [n for n in [TASKS] if n in axes] if across is None else checked_columns(table, across)
-    numbers = [n for n in telling_axes(table, axes, pooled) if table[n].dtype.kind in "iuf"]
+    numbers = [n for n in telling_axes(table, axes, pooled) if holds_numbers(table[n])]
     searched = manifest.searched or numbers
     apart = telling_axes(table, [name for name in axes if name not in searched], pooled)
     merit = _merits(table, metric, pooled) * (-1 if minimize else 1)
@@ -122,7 +128,8 @@ def find_winners(
         for number in best["__point"].unique():
             points.append(_fewest_settings(resolver, experiment, rows.identities[number], apart))
         won.append(best.index)
-        score = np.nanmean(numbers_of(best, metric)[best["__merit"].notna()])
+        scored = best[metric][best["__merit"].notna()]
+        score = interval(scored.to_numpy(float), usual_statistic(scored))[0]
         values = best[searched].iloc[0].to_dict()
         listing.append(group | values | {f"{metric} in the search": score, "best of": candidates})
     if progress:
@@ -162,16 +169,25 @@ def _merits(table: pd.DataFrame, metric: str, tasks: list[str]) -> pd.Series:
 
 
 def _best_of(runs: pd.DataFrame, searched: list[str], tasks: list[str]) -> tuple[pd.DataFrame, int]:
-    """Fewer failed runs come before a better mean, which the survivors alone would flatter."""
+    """Fewer failed runs come before a better mean, which the survivors alone would flatter.
+
+    An infinite merit, as of a threshold never reached, comes between the two.
+    """
     candidates = [rows for _, rows in groups_of(runs, searched)]
     if tasks and len({len(rows[tasks].drop_duplicates()) for rows in candidates}) > 1:
         warnings.warn(f"the settings did not all run at every {', '.join(tasks)}", stacklevel=2)
 
-    def rank(rows: pd.DataFrame) -> tuple[int, float, float]:
-        means = pd.Series([own["__merit"].mean() for _, own in groups_of(rows, tasks)])
-        return len(means), -rows["__merit"].isna().mean(), means.mean()
+    def rank(rows: pd.DataFrame) -> tuple[float, ...]:
+        by_task = pd.DataFrame([_standing(own["__merit"]) for _, own in groups_of(rows, tasks)])
+        return len(by_task), *by_task.mean().fillna(0)
 
     return max(candidates, key=rank), len(candidates)
+
+
+def _standing(merits: pd.Series) -> tuple[float, float, float]:
+    is_infinite = np.isinf(merits)
+    extremes = np.sign(merits[is_infinite]).sum() / len(merits)
+    return -merits.isna().mean(), extremes, merits[~is_infinite].mean()
 
 
 def _fewest_settings(

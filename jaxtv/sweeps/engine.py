@@ -39,7 +39,7 @@ def sweep(
     out: str | os.PathLike[str] | None = None,
     traced: Sequence[str] = (),
     static: Sequence[str] = (),
-    artifacts: Artifacts = "first",
+    artifacts: Artifacts = "auto",
     chunk: int | None = None,
     executor: Executor | None = None,
     allow_mixed_code: bool = False,
@@ -76,7 +76,8 @@ def sweep(
         out: A folder that gets each chunk as it finishes. Runs that it holds are not run again.
         traced: Fields to batch though they are not floats.
         static: Fields to compile once per value though they are floats.
-        artifacts: Whose "artifacts" go to `out`: each point's first seed, all runs, or none.
+        artifacts: Whose "artifacts" go to `out`: with "auto" every run's, up to 2 GB and 4,096
+            files in the folder. Or "first" for each point's first seed, "all" or "none".
         chunk: Runs per device in a call of the compiled program. By default, sized for it.
         executor: Where chunks go, such as a Dask client's `get_executor()`. By default, every
             core or device of this machine.

@@ -28,6 +28,7 @@ class Experiment:
         traced, static: Fields that are batched, or compiled once per value, against the rule that
             floats are traced and the rest static.
         headline: The metrics that the summary shows. By default, the first few.
+        lower_is_better: The metrics in which a diverged run ranks as the highest, not the lowest.
         compare: `(option, value, baseline)`: the report gives value − baseline, paired by seed.
         figures: `(table, folder) -> jaxtv.reports.Plot`s, in place of the general curve figures.
         summary: `table -> jaxtv.reports.Plot`s and `TextTable`s that lead the report, in place of
@@ -52,6 +53,7 @@ class Experiment:
     traced: Sequence[str] = ()
     static: Sequence[str] = ()
     headline: Sequence[str] = ()
+    lower_is_better: Sequence[str] = ()
     compare: tuple[str, Any, Any] | None = None
     figures: Callable[[Any, Path], Iterable[Any]] | None = None
     summary: Callable[[Any], Iterable[Any]] | None = None

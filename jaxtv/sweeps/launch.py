@@ -15,7 +15,7 @@ import pandas as pd
 
 from jaxtv.errors import OptionError
 from jaxtv.sweeps import provenance
-from jaxtv.sweeps.artifact_files import stored_artifacts
+from jaxtv.sweeps.artifact_files import BUDGET, first_seed_over_budget, stored_artifacts
 from jaxtv.sweeps.artifacts import write_artifacts
 from jaxtv.sweeps.checkpoints import Checkpoints, Source
 from jaxtv.sweeps.configs import stored_form
@@ -56,6 +56,7 @@ class Launch:
         self._hardware: Hardware | None = None  # a worker's
         self._manifest = folder.read_manifest(required=False) if folder else Manifest()
         self._jobs: list[tuple[Job, dict[str, Any]]] = []  # with its entry in the manifest
+        self._artifact_bytes: list[int] = []  # of one run, for each job
         self._code: dict[str, Any] | None = None
         self._entries: dict[str, list[dict[str, Any]]] = {}  # the manifest's, by static values
         self._rows = Rows()
@@ -93,7 +94,7 @@ class Launch:
         seeds = np.array([seed for _, seed in files], np.int64)
         has_row = np.isin(run_ids(self._rows.number(p for p, _ in files), seeds), self._rows.ids())
         kept = set(itertools.compress(files.values(), has_row))
-        for path in set(folder.artifacts.glob("*.npz")) - kept:
+        for path in set(folder.own_files(folder.artifacts)) - kept:
             set_aside(path)
 
     def _reconcile(self) -> str | None:
@@ -192,9 +193,8 @@ class Launch:
             self._checkpoints.resume(runs, program, source_on, mixed) if self._checkpoints else []
         )
         runs, waiting = resumed_first(runs, saved)
-        artifacts = self._request.artifacts
-        keeps = (artifacts == "all") | ((artifacts == "first") & (seed_of(runs) == self._seeds[0]))
-        keeps &= bool(self._folder and program.has_artifacts)
+        keeps = np.full(len(runs), bool(self._folder and program.has_artifacts))
+        self._artifact_bytes.append(program.artifact_bytes)
         job = Job(portable, sizing, runs, keeps, values, program.cost.work, waiting)
         if program.staging:
             job.schedule, self._sources[id(job)] = program.staging.schedule, source_on(platform)
@@ -219,6 +219,7 @@ class Launch:
         record, checkpoints = self._record_request(), self._checkpoints
         origins = {id(job): Origin.of(self._code or {}, entry) for job, entry in self._jobs}
         self._programs.clear()
+        self._choose_artifacts(jobs, progress)
         if resumed := sum(len(part.places) for job in jobs for part in job.waiting if part.paused):
             _say(f"going on from the checkpoints of {resumed:,} runs", progress)
 
@@ -249,6 +250,23 @@ class Launch:
             advance = stack.enter_context(show_progress(*total, enabled=progress and bool(jobs)))
             save = checkpoints.save_all if checkpoints and self._sources else None
             dispatch(jobs, pool, meanwhile, take, save)
+            if left := self._manifest.drop_unfinished(self._rows):
+                problem = f"the folder no longer waits for {left:,} runs of an earlier command"
+                warnings.warn(f"{problem}, which can still do them", stacklevel=2)
+
+    def _choose_artifacts(self, jobs: list[Job], progress: bool) -> None:
+        wanted, first = self._request.artifacts, int(self._seeds[0])
+        last = {"none": -1, "first": first}.get(wanted, int(self._seeds[-1]))
+        if wanted == "auto" and self._folder:
+            seeds = [seed_of(job.runs[job.keeps_artifacts]) for job in jobs]
+            if (
+                unkept := first_seed_over_budget(self._folder, seeds, self._artifact_bytes)
+            ) is not None:
+                last = max(unkept - 1, first)
+            if last < self._seeds[-1]:
+                _say(f"artifacts are kept up to seed {last:,}, within {BUDGET}", progress)
+        for job in jobs:
+            job.keeps_artifacts &= seed_of(job.runs) <= last
 
     @contextlib.contextmanager
     def _watcher(self) -> Iterator[Watcher]:
@@ -296,6 +314,7 @@ class Launch:
             "name": experiment.name,
             "question": experiment.question,
             "headline": list(experiment.headline),
+            "lower_is_better": list(experiment.lower_is_better),
             "compare": self._compare,
             "has_figures": bool(experiment.figures or experiment.summary),
             "may_be_none": schema.may_be_none,

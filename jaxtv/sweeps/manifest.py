@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from jaxtv.errors import InputError
-from jaxtv.sweeps.rows import Rows, run_ids
+from jaxtv.sweeps.rows import Rows, point_of, run_ids, seed_of
 
 FORMAT_VERSION = 1
 _KEYS = {
@@ -18,6 +18,7 @@ _KEYS = {
     "requests": {"points", "seeds"},
     "launches": {"versions", "devices", "compile_seconds", "chunk_seconds"},
 }
+_MAY_BE_NONE_IF_UNSAID = {"closed-loop": ["tv"], "explore": ["tv"]}
 
 
 class DamagedManifest(InputError):
@@ -56,7 +57,12 @@ class Manifest:
     @property
     def may_be_none(self) -> list[str]:
         """The options that always apply, so that a missing value is `None`."""
-        return self.experiment.get("may_be_none", [])
+        unsaid = _MAY_BE_NONE_IF_UNSAID.get(self.experiment.get("name", ""), [])
+        return self.experiment.get("may_be_none", unsaid)
+
+    @property
+    def lower_is_better(self) -> list[str]:
+        return self.experiment.get("lower_is_better", [])
 
     @property
     def follows(self) -> dict[str, str]:
@@ -76,6 +82,7 @@ class Manifest:
     def table(self, rows: Rows, wanted: np.ndarray | None = None) -> pd.DataFrame:
         table = rows.frame(self.options, self.metrics, wanted, self.may_be_none)
         table.attrs |= {"follows": self.follows} if self.follows else {}
+        table.attrs |= {"lower_is_better": self.lower_is_better} if self.lower_is_better else {}
         table.attrs |= {"curve_labels": dict(self.curve_labels)} if self.curve_labels else {}
         return table
 
@@ -110,9 +117,33 @@ class Manifest:
         return list(dict.fromkeys(point for asked in self.requests for point in asked["points"]))
 
     def requested(self, rows: Rows) -> np.ndarray:
-        """The id of every run that was ever asked for."""
-        ids = [np.empty(0, np.int64)]
-        for request in self.requests:
-            seeds = np.concatenate([np.arange(*bounds) for bounds in request["seeds"]])
-            ids.append(run_ids(rows.number(request["points"])[:, None], seeds[None, :]).ravel())
-        return np.unique(np.concatenate(ids))
+        """The id of every run that the folder should hold."""
+        ids = (_ids_of(request, rows) for request in self.requests)
+        return np.unique(np.concatenate([np.empty(0, np.int64), *ids]))
+
+    def request_stored(self, rows: Rows) -> None:
+        """Adds requests for the rows that have none."""
+        ids = np.setdiff1d(rows.ids(), self.requested(rows))
+        numbers, starts = np.unique(point_of(ids), return_index=True)
+        by_seeds: dict[bytes, list[str]] = {}
+        for number, seeds in zip(numbers, np.split(seed_of(ids), starts[1:]), strict=False):
+            by_seeds.setdefault(seeds.tobytes(), []).append(rows.identities[number])
+        for seed_bytes, identities in by_seeds.items():
+            self.add_request(identities, np.frombuffer(seed_bytes, np.int64))
+
+    def drop_unfinished(self, rows: Rows) -> int:
+        """Stops expecting the runs that have no row, and counts them."""
+        if len(self.requests) < 2:  # the one that has just finished
+            return 0
+        stored = rows.ids()
+        if missing := int(np.isin(self.requested(rows), stored, invert=True).sum()):
+            for request in self.requests:
+                if not np.isin(_ids_of(request, rows), stored).all():
+                    request["seeds"] = []  # its points keep their place in the table
+            self.request_stored(rows)
+        return missing
+
+
+def _ids_of(request: dict[str, Any], rows: Rows) -> np.ndarray:
+    seeds = np.concatenate([np.arange(0), *(np.arange(*bounds) for bounds in request["seeds"])])
+    return run_ids(rows.number(request["points"])[:, None], seeds[None, :]).ravel()

@@ -118,7 +118,7 @@ def _add(
 
 def _copy_artifacts(source: Folder, target: Folder, replace: bool) -> None:
     """Of a run that is stored twice the newer code's row counts, and so must its artifacts."""
-    for path in source.artifacts.glob("*.npz"):
+    for path in source.own_files(source.artifacts):
         target.artifacts.mkdir(exist_ok=True)
         if replace or not (target.artifacts / path.name).exists():
             write_atomically(target.artifacts / path.name, path.read_bytes())

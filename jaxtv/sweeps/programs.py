@@ -106,6 +106,10 @@ class Program:
     def has_artifacts(self) -> bool:
         return bool(jax.tree.leaves(self.traced.out_info[1]))
 
+    @property
+    def artifact_bytes(self) -> int:
+        return sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(self.traced.out_info[1]))
+
     @functools.cached_property
     def cost(self) -> Cost:
         return estimate(self.traced.jaxpr.jaxpr, self.staging.known_trips if self.staging else None)

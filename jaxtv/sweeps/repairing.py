@@ -17,7 +17,7 @@ from jaxtv.sweeps.folder import Chunk, Folder, set_aside
 from jaxtv.sweeps.grids import RESERVED_COLUMNS
 from jaxtv.sweeps.manifest import DamagedManifest, Manifest
 from jaxtv.sweeps.outputs import CURVE
-from jaxtv.sweeps.rows import POINT, Rows, point_of, seed_of
+from jaxtv.sweeps.rows import POINT, Rows
 
 
 def repair(folder: str | os.PathLike[str]) -> str:
@@ -110,7 +110,7 @@ def _rebuilt(folder: Folder) -> Manifest:
     manifest.metrics = _in_order(metrics, manifest.metrics)
     curves = [name for name in manifest.metrics if name.endswith(CURVE)]
     manifest.curve_labels = dict.fromkeys(curves, "step") | manifest.curve_labels
-    _request_all(manifest, rows)
+    manifest.request_stored(rows)
     return manifest
 
 
@@ -131,18 +131,8 @@ def _readable_parts(folder: Folder) -> dict[str, Any]:
     return parts
 
 
-def _request_all(manifest: Manifest, rows: Rows) -> None:
-    ids = np.setdiff1d(rows.ids(), manifest.requested(rows))
-    numbers, starts = np.unique(point_of(ids), return_index=True)
-    by_seeds: dict[bytes, list[str]] = {}
-    for number, seeds in zip(numbers, np.split(seed_of(ids), starts[1:]), strict=False):
-        by_seeds.setdefault(seeds.tobytes(), []).append(rows.identities[number])
-    for seed_bytes, identities in by_seeds.items():
-        manifest.add_request(identities, np.frombuffer(seed_bytes, np.int64))
-
-
 def _set_aside_artifacts(folder: Folder) -> Iterator[str]:
-    for path in sorted(folder.artifacts.glob("*.npz")):
+    for path in folder.own_files(folder.artifacts):
         try:
             with zipfile.ZipFile(path) as archive:
                 is_sound = archive.testzip() is None

@@ -12,7 +12,7 @@ from jaxtv.options import Option
 from jaxtv.sweeps.experiment import Experiment
 from jaxtv.sweeps.grids import MAX_POINTS, Point, Resolver, expand, read_seeds
 
-Artifacts = Literal["first", "all", "none"]
+Artifacts = Literal["auto", "first", "all", "none"]
 
 MAX_CHUNK = 65_536
 CHECKPOINT_SECONDS = 60
@@ -40,7 +40,7 @@ def read_request(
     points: Iterable[Mapping[str, Any]] | None = None,
     seeds: int | Sequence[int] | None = None,
     first_seed: int = 0,
-    artifacts: Artifacts = "first",
+    artifacts: Artifacts = "auto",
     chunk: int | None = None,
     deterministic: bool = False,
     search: int | None = None,

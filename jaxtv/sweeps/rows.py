@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 POINT = "__point__"
+NONE = "none"  # an option that is set to `None`, as it is typed: a `groupby` would drop a NaN
 _TABLES_PER_MERGE = 256  # a table of one row costs kilobytes of bookkeeping
 
 
@@ -99,19 +100,17 @@ class Rows:
 
         numbers, places = np.unique(point_of(ids), return_inverse=True)
         points = [json.loads(self.identities[number]) for number in numbers]
-        columns = {"seed": pa.array(seed_of(ids))}
-        for name in options:
-            columns[name] = _option_column([point.get(name) for point in points]).take(places)
         stored = set(table.column_names)
-        columns |= {name: table[name] for name in metrics if name in stored}
+        columns = {name: table[name] for name in metrics if name in stored}
         columns["diverged"] = table["diverged"]
         if len(table["code_version"].unique()) > 1:
             columns["code_version"] = table["code_version"]
-        frame = pa.table(columns).to_pandas()
+        settings = {"seed": pd.Series(seed_of(ids))}
+        for name in options:
+            column = _option_column(points, name, name in may_be_none)
+            settings[name] = column.take(places).reset_index(drop=True)
+        frame = pd.concat([pd.DataFrame(settings), pa.table(columns).to_pandas()], axis=1)
         frame.attrs["options"] = list(options)
-        gaps = [name for name in may_be_none if frame[name].hasnans]
-        if nones := [name for name in gaps if all(name in point for point in points)]:
-            frame.attrs["none_options"] = nones
         return frame
 
 
@@ -122,15 +121,29 @@ def _arrow_column(values: np.ndarray) -> pa.Array:
     return pa.LargeListArray.from_arrays(offsets, values.ravel())
 
 
-def _option_column(values: list[Any]) -> pa.Array:
+def _option_column(points: list[dict[str, Any]], name: str, may_be_none: bool) -> pd.Series:
+    """Missing where the option does not apply."""
+    values = [point.get(name) for point in points]
+    is_none = np.array([may_be_none and point.get(name, "") is None for point in points], bool)
+    column = _values_column(values, {NONE} if is_none.any() else set()).to_pandas()
+    if not is_none.any():
+        return column
+    is_text = pd.api.types.is_string_dtype(column.dropna())
+    return (
+        (column if is_text else pd.Series(values, dtype=object)).mask(is_none, NONE).infer_objects()
+    )
+
+
+def _values_column(values: list[Any], taken: set[str]) -> pa.Array:
     kinds = set(map(type, values)) - {type(None)}
     fits = all(abs(value) < 2**63 for value in values if type(value) is int)
     # 1 is static and 1.0 traced, so where a field allows both they must not look alike.
     distinct = kinds != {int, float} or len(set(values)) == len(set(map(repr, values)))
+    distinct &= taken.isdisjoint(value for value in values if isinstance(value, str))
     if fits and distinct and (kinds <= {int, float} or kinds in ({str}, {bool})):
         return pa.array(values, None if kinds else pa.float64())
     # Text keeps its quotes where it would look like another value, as "1" does beside 1.
-    others = {json.dumps(value) for value in values if not isinstance(value, str | None)}
+    others = taken | {json.dumps(value) for value in values if not isinstance(value, str | None)}
     is_bare = others.isdisjoint(value for value in values if isinstance(value, str))
     return pa.array(
         [v if v is None or (is_bare and isinstance(v, str)) else json.dumps(v) for v in values]

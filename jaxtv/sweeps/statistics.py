@@ -13,32 +13,39 @@ from jaxtv.options import Option
 from jaxtv.parts import part_of
 from jaxtv.sweeps.configs import stored_form
 from jaxtv.sweeps.grids import RESERVED_COLUMNS
-from jaxtv.sweeps.intervals import Statistic, interval
+from jaxtv.sweeps.intervals import Statistic, check_values, pooled_interval
 from jaxtv.sweeps.outputs import CURVE, CURVE_X
+from jaxtv.sweeps.rows import NONE
+from jaxtv.sweeps.strata import Strata
 
+CODE = "code_version"
+SETTING = "__setting"  # a column that numbers the settings to pool, where the options do not
 _WORDS = "string", "categorical"
-
-
-class Nothing(float):
-    """The NaN of an option that is set to `None`, as against one that does not apply."""
 
 
 def axes_of(table: pd.DataFrame) -> list[str]:
     """The options that take more than one value. Being missing is not a value.
 
     The option of a part is left out where it follows from the choice of that part, and from the
-    option that gives its default. So is an option that takes its default from a part.
+    option that gives its default. So is an option that takes its default from a part. The version
+    of the code counts as an option where one setting has runs from several.
     """
     if "options" not in table.attrs:
         raise InputError("this table does not say which columns are options: pass by=[...]")
     options = [name for name in table.attrs["options"] if name in table]
     varied = [name for name in options if table[name].nunique() > 1]
     axes = [name for name in varied if not _follows(table, name, varied)]
-    # An option that is None in some rows may be all that tells two points apart.
+    # An option that is missing in some rows may be all that tells two points apart.
     gaps = [name for name in options if table[name].nunique() == 1 and table[name].hasnans]
-    for name in gaps:
+    for name in (*gaps, *[CODE] * (CODE in table)):
         axes += [name] * tells_apart(table, name, axes)
     return axes
+
+
+def holds_numbers(column: pd.Series) -> bool:
+    """Whether an option's values are numbers, but for those that are `None`."""
+    given = column[column != NONE].infer_objects() if column.dtype == object else column
+    return given.dtype.kind in "iuf"
 
 
 def tells_apart(table: pd.DataFrame, name: str, known: list[str]) -> bool:
@@ -64,7 +71,8 @@ def unplaced_axes(table: pd.DataFrame, known: Sequence[str]) -> list[str]:
     options = table.attrs.get("options", ())
     others = [name for name in table if name not in (*options, *known, "seed", "diverged")]
     words = [name for name in others if pd.api.types.infer_dtype(table[name]) in _WORDS]
-    axes = telling_axes(table, [*words, *(axes_of(table) if options else ())], known)
+    declared = axes_of(table) if options else [CODE] * (CODE in table)
+    axes = telling_axes(table, [*words, *declared], known)
     keys = [*known, *axes]
     numbers = [name for name in others if table[name].dtype.kind in "iuf"]
     if "seed" in table and "seed" not in keys and table.duplicated([*keys, "seed"]).any():
@@ -90,7 +98,7 @@ def _follows(table: pd.DataFrame, name: str, varied: list[str]) -> bool:
 
 def metrics_of(table: pd.DataFrame) -> list[str]:
     """The scalar metrics."""
-    others = {*RESERVED_COLUMNS, *table.attrs.get("options", ())}
+    others = {*RESERVED_COLUMNS, SETTING, *table.attrs.get("options", ())}
     return [name for name in table if name not in others and not name.endswith((CURVE, CURVE_X))]
 
 
@@ -99,10 +107,36 @@ def groups_of(table: pd.DataFrame, by: Sequence[str]) -> Iterator[tuple[dict[str
     if not by:
         yield {}, table
         return
-    nones = [name for name in table.attrs.get("none_options", ()) if name in by]
     for values, rows in table.groupby(list(by), sort=False, dropna=False):
-        group = dict(zip(by, values, strict=True))
-        yield group | {name: Nothing("nan") for name in nones if pd.isna(group[name])}, rows
+        yield dict(zip(by, values, strict=True)), rows
+
+
+def kept_apart_by_code(table: pd.DataFrame, by: list[str], known: Sequence[str] = ()) -> list[str]:
+    """`by`, with the version of the code if that would otherwise be averaged over."""
+    if CODE not in table or CODE in by:
+        return by
+    options = [name for name in table.attrs.get("options", ()) if name in table]
+    is_mixed = SETTING not in table and tells_apart(table, CODE, [*{*by, *known, *options}])
+    return [*by, CODE] if is_mixed else by
+
+
+def settings_and_seeds(table: pd.DataFrame) -> pd.DataFrame:
+    """Both as whole numbers from 0. Without a column of seeds, every run has its own."""
+    names = [SETTING] if SETTING in table else table.attrs.get("options", ())
+    names = [name for name in names if name in table]
+    settings = table.groupby(names, dropna=False, sort=False).ngroup() if names else 0
+    seeds = (
+        table["seed"].factorize(use_na_sentinel=False)[0] if "seed" in table else range(len(table))
+    )
+    return table.assign(**{SETTING: settings}, __seed=seeds)
+
+
+def usual_statistic(values: pd.Series) -> Statistic:
+    """What both tables and figures show of a metric."""
+    if pd.api.types.infer_dtype(values) == "boolean":
+        return "proportion"
+    # With one run that never reached its threshold, a mean is infinite.
+    return "median" if values.isin([np.inf]).any() else "mean"
 
 
 def summarize(
@@ -118,40 +152,48 @@ def summarize(
     Args:
         table: From `sweep` or `load`.
         metrics: By default, every scalar metric.
-        by: The columns that make a group. By default, every option that varies. Runs of a
-            group that share a seed are averaged first.
-        statistic: "mean", "median" or "iqm" (the interquartile mean), with a bootstrap interval;
-            or "proportion", of a metric that is 0 or 1, with Wilson's interval.
+        by: The columns that make a group. By default, every option that varies. The settings
+            within a group weigh the same, and runs from different code are kept apart.
+        statistic: "mean", "median", "iqm" (the interquartile mean), or "proportion" for a metric
+            that is 0 or 1. The mean of a boolean metric is its proportion.
         confidence: The interval's level.
 
     Returns:
         The group's columns, then `metric`, `estimate`, `low`, `high` and four counts: the `runs`
         that the estimate rests on, those of them that are infinite (`unreached`), and those left
-        out as `missing` or `diverged`. A single seed has no interval: both ends are NaN.
+        out as `missing` or `diverged`. Where the seeds allow no interval, both ends are NaN.
     """
     statistic = Option(Statistic).read("statistic", statistic)
-    confidence = Option(float, minimum=0.5, maximum=0.999).read("confidence", confidence)
-    by = axes_of(table) if by is None else checked_columns(table, by)
+    confidence = read_confidence(confidence)
+    by = axes_of(table) if by is None else kept_apart_by_code(table, checked_columns(table, by))
     names = [m for m in metrics_of(table) if m not in by] if metrics is None else metrics
     names = checked_columns(table, names)
     summary = []
-    for group, rows in groups_of(table, by):
+    is_mean = statistic == "mean"
+    shares = {name for name in names if is_mean and usual_statistic(table[name]) == "proportion"}
+    for group, rows in groups_of(settings_and_seeds(table), by):
         diverged = diverged_of(rows)
-        repeats_seeds = "seed" in rows and not rows["seed"].is_unique
         for name in names:
             values = numbers_of(rows, name)
             used = ~np.isnan(values) & (~diverged | (name == "diverged"))
             left_out = int((~used & ~diverged).sum()), int(diverged.sum())
-            values = values[used]
-            counts = len(values), int(np.isinf(values).sum()), *left_out
-            if repeats_seeds:  # runs that share a seed are not independent
-                seeds = np.unique(rows["seed"].to_numpy()[used], return_inverse=True)[1]
-                values = np.bincount(seeds, values) / np.bincount(seeds)
-            ends = interval(values, statistic, confidence)
+            counts = int(used.sum()), int(np.isinf(values[used]).sum()), *left_out
+            check_values(values[used], statistic)
+            runs = strata_of(rows, values, used)
+            ends = pooled_interval(runs, "proportion" if name in shares else statistic, confidence)
             summary.append((*group.values(), name, *ends, *counts))
     labels = ["metric", "estimate", "low", "high", "runs", "unreached", "missing", "diverged"]
     groups = [f"{name}_option" if name in labels else name for name in by]
     return pd.DataFrame(summary, columns=[*groups, *labels])
+
+
+def read_confidence(confidence: float) -> float:
+    return Option(float, minimum=0.5, maximum=0.999).read("confidence", confidence)
+
+
+def strata_of(rows: pd.DataFrame, values: np.ndarray, used: np.ndarray) -> Strata:
+    """For rows with `settings_and_seeds`."""
+    return Strata.of(values[used], *(rows[name].to_numpy()[used] for name in (SETTING, "__seed")))
 
 
 def paired_difference(
@@ -171,7 +213,8 @@ def paired_difference(
     option that applies to one side only is matched with the other side's single row. A pair in
     which neither run reached a threshold has no difference, and counts as `missing`.
     """
-    by = [a for a in axes_of(table) if a != option] if by is None else checked_columns(table, by)
+    given = axes_of(table) if by is None else kept_apart_by_code(table, checked_columns(table, by))
+    by = [name for name in given if name != option]
     names = [m for m in metrics_of(table) if m not in (*by, option)] if metrics is None else metrics
     differences = paired_rows(table, option, value, baseline, checked_columns(table, names), by)
     if differences.empty:
@@ -219,7 +262,6 @@ def paired_rows(
     rows = pd.DataFrame(
         {**options, **differences, "diverged": diverged_of(left) | diverged_of(right)}
     )
-    rows.attrs["none_options"] = table.attrs.get("none_options", [])
     rows.attrs["without_twin"] = sum(
         len(s) - pairs[f"__{i}"].nunique() for i, s in enumerate(sides)
     )
@@ -229,7 +271,7 @@ def paired_rows(
 def is_level(column: pd.Series, level: Any) -> pd.Series:
     """Where an option has this stored value, which a column of mixed kinds holds as JSON."""
     if level is None:
-        return column.isna()
+        return column.isin([NONE]) if column.isin([NONE]).any() else column.isna()
     as_json = column.isin([json.dumps(level)])
     return as_json if as_json.any() or isinstance(level, list) else column.isin([level])
 

@@ -1,79 +1,102 @@
-"""The stratified bootstrap. A resample is a row of weights on the runs, which stay sorted."""
+"""Runs in strata that weigh alike, such as tasks, and the doubt about a mean over them.
 
-from collections.abc import Callable, Sequence
+The seed is the unit of chance: what one seed does in several strata may go together.
+"""
+
 from typing import NamedTuple, Self
 
 import numpy as np
+import scipy  # loads `special` only when it is used
 
-from jaxtv.options import Option
+Ends = tuple[float, float, float]  # an estimate and its interval, whose ends are NaN if it has none
 
-_WEIGHTS_AT_ONCE = 2**22
+_ROUNDING = 1e-12
 
 
 class Strata(NamedTuple):
-    """The runs of one group. Weights are `[resamples, runs]`, and each task's add up alike."""
+    """Each field is `[runs]`. A stratum holds a seed at most once."""
 
-    values: np.ndarray  # [runs], rising
-    members: list[np.ndarray]  # for each task, the places of its runs
+    values: np.ndarray
+    strata: np.ndarray  # numbered from 0, with none empty
+    seeds: np.ndarray  # whole numbers from 0
 
     @classmethod
-    def of(cls, values: np.ndarray, tasks: np.ndarray) -> Self:
-        order = np.lexsort([tasks, values])
-        return cls(values[order], [np.flatnonzero(tasks[order] == t) for t in np.unique(tasks)])
+    def of(cls, values: np.ndarray, strata: np.ndarray, seeds: np.ndarray) -> Self:
+        """Runs that share a stratum and a seed become their mean."""
+        width = seeds.max(initial=0) + 1
+        pairs, places = np.unique(strata * width + seeds, return_inverse=True)
+        means = np.bincount(places, values) / np.bincount(places)
+        return cls(means, np.unique(pairs // width, return_inverse=True)[1], pairs % width)
 
-    def weights(self, generator: np.random.Generator | None = None, count: int = 1) -> np.ndarray:
-        """Of `count` resamples. Without a generator, of the runs as they are."""
-        weights = np.empty((count, len(self.values)))
-        for places in self.members:
-            size = len(places)
-            drawn = generator.multinomial(size, np.full(size, 1 / size), count) if generator else 1
-            weights[:, places] = drawn / (size * len(self.members))
-        return weights
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.strata)
 
-    def task_means(self, weights: np.ndarray) -> np.ndarray:
-        sums = [weights[:, places] @ self.values[places] for places in self.members]
-        return len(sums) * np.stack(sums, axis=1)
+    @property
+    def weights(self) -> np.ndarray:
+        sizes = self.sizes
+        return 1 / (len(sizes) * sizes[self.strata])
 
-    def interquartile_mean(self, weights: np.ndarray) -> np.ndarray:
-        """A quarter of the runs, rounded down, goes at each end, as in SciPy's `trim_mean`."""
-        cut = len(self.values) // 4 / len(self.values)
-        kept = np.diff(_running(weights).clip(cut, 1 - cut), axis=1)
-        return kept @ self.values / (1 - 2 * cut)
+    def each(self) -> list[np.ndarray]:
+        """The places of each stratum's runs."""
+        return np.split(np.argsort(self.strata, kind="stable"), self.sizes.cumsum()[:-1])
 
-    def share_up_to(self, weights: np.ndarray, levels: np.ndarray) -> np.ndarray:
-        return _running(weights)[:, np.searchsorted(self.values, levels, "right")]
+    def common_seeds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The seeds that every stratum has, and the mean of each over the strata."""
+        seeds = np.flatnonzero(np.bincount(self.seeds) == len(self.sizes))
+        return seeds, np.bincount(self.seeds, self.values)[seeds] / len(self.sizes)
 
-    def chance_above(self, weights: np.ndarray, other: "Strata", theirs: np.ndarray) -> np.ndarray:
-        chances = np.zeros(len(weights))
-        for own, rivals in zip(self.members, other.members, strict=True):
-            running, given = _running(theirs[:, rivals]), (other.values[rivals], self.values[own])
-            below, up_to = np.searchsorted(*given, "left"), np.searchsorted(*given, "right")
-            chances += (weights[:, own] * (running[:, below] + running[:, up_to])).sum(axis=1) / 2
-        return len(self.members) * chances
+    def mean(self, confidence: float) -> Ends:
+        """Student's interval. Where all share their seeds, it is that of the seeds' means."""
+        estimate = float(self.weights @ self.values)
+        return around(estimate, margin([self], confidence))
 
-
-def bootstrap(
-    statistic: Callable[..., np.ndarray],
-    samples: Sequence[Strata],
-    confidence: float,
-    resamples: int,
-) -> tuple[np.ndarray, ...]:
-    """The estimate and its percentile interval. `statistic` takes the weights of each sample."""
-    confidence = Option(float, minimum=0.5, maximum=0.999).read("confidence", confidence)
-    resamples = Option(int, minimum=100, maximum=10**6).read("resamples", resamples)
-    estimate = statistic(*(each.weights() for each in samples))[0]
-    if any(len(each.values) == len(each.members) for each in samples):
-        return estimate, np.nan * estimate, np.nan * estimate
-    generator = np.random.default_rng(0)
-    block = max(_WEIGHTS_AT_ONCE // sum(len(each.values) for each in samples), 1)
-    estimates = [
-        statistic(*(each.weights(generator, min(block, resamples - done)) for each in samples))
-        for done in range(0, resamples, block)
-    ]
-    tail = (1 - confidence) / 2
-    return estimate, *np.quantile(np.concatenate(estimates), [tail, 1 - tail], axis=0)
+    def share(self, confidence: float) -> Ends:
+        """`mean`, for values from 0 to 1."""
+        return share_ends(float(self.weights @ self.values), [self], confidence)
 
 
-def _running(weights: np.ndarray) -> np.ndarray:
-    """The weight before each run, and then of all."""
-    return np.pad(weights.cumsum(axis=1), ((0, 0), (1, 0)))
+def margin(influences: list[Strata], confidence: float) -> float:
+    """Half an interval's width, for an estimate that moves as the sum of these means does.
+
+    The variance is clustered by seed, and the smallest stratum gives the degrees of freedom.
+    """
+    fewest = min(each.sizes.min() for each in influences)
+    if fewest < 2 or not all(np.isfinite(each.values).all() for each in influences):
+        return np.nan
+    by_seed = np.zeros(max(each.seeds.max() for each in influences) + 1)
+    for each in influences:
+        sizes = each.sizes
+        residuals = each.values - (np.bincount(each.strata, each.values) / sizes)[each.strata]
+        unbiased = residuals * np.sqrt(sizes / (sizes - 1))[each.strata]
+        by_seed += np.bincount(each.seeds, each.weights * unbiased, len(by_seed))
+    return student(fewest - 1, confidence) * float(np.linalg.norm(by_seed))
+
+
+def student(degrees: int, confidence: float) -> float:
+    return float(scipy.special.stdtrit(degrees, (1 + confidence) / 2))
+
+
+def around(estimate: float, margin: float) -> Ends:
+    """Seeds that all agree say nothing of how far another may lie, so they give no interval."""
+    if not margin > _ROUNDING * abs(estimate):
+        return estimate, np.nan, np.nan
+    return estimate, estimate - margin, estimate + margin
+
+
+def share_ends(share: float, influences: list[Strata], confidence: float) -> Ends:
+    """Clopper and Pearson's interval, for as many independent trials as the runs are worth.
+
+    That is at least one for each seed, and at most one for each run (Korn and Graubard 1998).
+    """
+    share, tail = float(np.clip(share, 0, 1)), (1 - confidence) / 2
+    trials = min(each.sizes.min() for each in influences)
+    if trials < 2:
+        return share, np.nan, np.nan
+    if (error := margin(influences, confidence) / -scipy.special.ndtri(tail)) > _ROUNDING:
+        runs = min(len(each.values) for each in influences)
+        trials = np.clip(share * (1 - share) / error**2, trials, runs)
+    hits, misses = share * trials, (1 - share) * trials
+    low = scipy.special.betaincinv(hits, misses + 1, tail) if share > _ROUNDING else 0
+    high = scipy.special.betaincinv(hits + 1, misses, 1 - tail) if share < 1 - _ROUNDING else 1
+    return share, float(low), float(high)

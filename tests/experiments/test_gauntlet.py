@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass
 
 import jax
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -63,16 +62,10 @@ def test_a_score_is_the_share_of_the_oracles_gain_in_the_same_cell():
     ]
 
 
-def test_an_interval_includes_the_doubt_about_the_oracle():
-    generator, covered = np.random.default_rng(0), []
-    for _ in range(10):
-        cells = [
-            table_of(np.full(12, 40.0), np.full(12, 20.0), generator.normal(45, 5, 12), tv=tv)
-            for tv in course.TVS
-        ]
-        found = scores(joined(*cells))
-        covered += list((found["low"] < 0.8) & (found["high"] > 0.8))
-    assert 0.87 <= np.mean(covered) < 1  # 95% of 100, within three standard errors
+def test_a_bonus_that_does_harm_gains_nothing_by_diverging():
+    harmful = table_of([1, 1], [5, 5], [9, 9])
+    diverging = table_of([1, 1], [5, 5], [9, 9], diverged=[True, False])
+    assert scores(diverging)["score"][0] < scores(harmful)["score"][0] == -1
 
 
 @pytest.mark.parametrize(
@@ -133,7 +126,7 @@ def test_the_summary_leads_with_the_heat_map_and_the_worst_cell():
     assert scorecard.name == "scorecard"
     assert heat_map.figure.axes[0].images[0].get_array()[1, 7] == pytest.approx(0.2)
     assert overview.title == "The gauntlet, version 1: 2 seeds"
-    assert overview.rows[0][2] == ("0.20", ("[0.10, 0.30]", "goal, nudge"))
+    assert overview.rows[0][2] == ("0.20", ("[-1.07, 1.47]", "goal, nudge"))
     assert [cell.value for cell in overview.rows[0][3:]] == ["1.00", "0.92", "1.00"]
     assert [row[4].value for row in failures.rows] == ["stalled in 2 of 2"]
 

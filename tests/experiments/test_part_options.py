@@ -111,7 +111,8 @@ def test_a_field_added_to_a_part_says_what_old_rows_ran_with():
 
 def test_none_is_a_value_of_an_option_and_an_axis():
     table = sweep({"bonus.floor": [None, 1]})
-    assert axes_of(table) == ["bonus.floor"] and "bonus.floor" in table.attrs["none_options"]
+    assert axes_of(table) == ["bonus.floor"]
+    assert table.groupby("bonus.floor", sort=False).size().index.tolist() == ["none", 1]
 
 
 def test_a_released_flag_and_its_dotted_twin_set_one_thing():

@@ -12,8 +12,9 @@ from markdown_it import MarkdownIt
 import jaxtv
 from jaxtv import InputError
 from jaxtv.cli import main
-from jaxtv.reports.figures import metric_figures
+from jaxtv.reports.figures import curve_figures, metric_figures
 from jaxtv.reports.over_worlds import over_worlds
+from jaxtv.reports.tables import summary_table
 
 GAINS = {"mine": 2.0, "other": 1.0, "none": 0.0}
 UNITS = {"room": 1.0, "maze": 100.0}
@@ -76,19 +77,72 @@ def test_curves_are_pooled_only_when_asked_and_say_so(table):
     (panel,) = jaxtv.plot(table, "score_curve", pool="rate", where={"world": "room"}).axes
     assert (panel.get_xlabel(), panel.get_ylabel()) == ("epoch", "score (averaged over rate)")
     np.testing.assert_allclose(lines(panel)["mine"], np.outer([1, 2, 3], [5, 14 / 3]), atol=0.05)
-    (panel,) = jaxtv.plot(table, "score_curve", tasks="world", where={"rate": "1.0"}).axes
-    middle = jaxtv.aggregate(table.query("rate == 1"), "score")["estimate"][0]
+    as_they_are = {"tasks": "world", "normalize": False}
+    (panel,) = jaxtv.plot(table, "score_curve", where={"rate": "1.0"}, **as_they_are).axes
+    middle = jaxtv.aggregate(table.query("rate == 1"), "score", **as_they_are)["estimate"][0]
     np.testing.assert_allclose(lines(panel)["mine"][:, 1], middle * np.arange(1, 4), 1e-5)
     assert panel.get_ylabel() == "score (IQM over world)"
+    (panel,) = jaxtv.plot(table, "score_curve", tasks="world", where={"rate": 1}).axes
+    assert panel.get_ylabel().startswith("normalised score (IQM")
+    assert 0.9 < lines(panel)["mine"][-1, 1] <= 1
 
 
 def test_a_baseline_without_the_option_is_a_level_line_and_survives_a_filter(table):
     table = table.query("bonus != 'none' or rate == 1").query("world == 'room'")
     table = table.assign(rate=table["rate"].mask(table["bonus"] == "none"))
-    table.attrs["none_options"] = []
     (panel,) = jaxtv.plot(table, "score", x="rate").axes
     assert [line.get_linestyle() for line in panel.get_lines()] == ["-", "-", "--"]
     assert "| none |" in jaxtv.tabulate(table, "score", where={"rate": 2}, format="markdown")
+
+
+def drawn(panel, sideways=False):
+    """The first estimate, its interval, and the runs."""
+    along, (bars, *runs) = int(not sideways), panel.collections
+    ends = [panel.get_lines()[0].get_xydata()[0, along], *bars.get_segments()[0][:, along]]
+    return ends, np.concatenate([[], *(each.get_offsets()[:, along] for each in runs)])
+
+
+@pytest.mark.parametrize("values", [[0.2, 0.5, 0.6], [3, 9, 4], [True, False, True], [True] * 3])
+def test_figures_show_what_tables_say_and_the_runs_of_few_seeds(values):
+    runs = pd.DataFrame({"seed": range(3), "y": values, "diverged": False})
+    runs = pd.concat([runs.assign(kind="a", rate=1), runs.assign(kind="b", rate=2)])
+    runs.attrs["options"] = ["kind", "rate"]
+    expected = jaxtv.summarize(runs, "y")[["estimate", "low", "high"]].iloc[0].tolist()
+    printed = jaxtv.tabulate(runs, "y", format="markdown", digits=4).splitlines()[2]
+    cell = summary_table("", runs, ["kind"], ["y"], {}).rows[0][-1]
+    for text, rounding in [(printed, 1e-4), (" ".join([cell.value, *cell.details]), 0.05)]:
+        numbers = list(map(float, re.findall(r"-?\d+\.\d+", text)))
+        assert numbers == pytest.approx(expected, abs=rounding)
+    for panel, sideways in [
+        (jaxtv.plot(runs, "y", x="kind").axes[0], False),
+        (next(metric_figures(runs, ["kind"], ["y"])).figure.axes[0], True),
+        (next(metric_figures(runs, ["rate"], ["y"])).figure.axes[0], False),
+    ]:
+        ends, dots = drawn(panel, sideways)
+        assert ends == pytest.approx(expected)
+        assert set(dots) == (set() if isinstance(values[0], bool) else set(values))
+
+
+def test_the_curves_of_few_seeds_are_drawn_and_set_the_view(table):
+    two = table.query("seed < 2 and bonus == 'mine' and world == 'room' and rate == 1")
+    report = next(curve_figures(two, [], {"score_curve": "epoch"})).figure
+    for (panel,) in (jaxtv.plot(two, "score_curve").axes, report.axes):
+        band, runs = panel.collections
+        np.testing.assert_allclose(
+            [path[:, 1] for path in runs.get_segments()], [*two["score_curve"]]
+        )
+        assert panel.dataLim.y1 < band.get_paths()[0].vertices[:, 1].max()
+
+
+def test_a_printed_table_counts_diverged_runs_and_keeps_versions_of_the_code_apart(table):
+    room = table.query("bonus == 'mine' and world == 'room' and rate == 1")
+    with pytest.warns(match="1 runs diverged"):
+        text = jaxtv.tabulate(room.assign(diverged=room["seed"] == 0), "score", format="markdown")
+    assert text.endswith("] 1 diverged |\n")
+    mixed = room.assign(code_version=[1, 1, 2, 2], score=[1, 1, 101, 101])
+    with pytest.warns(match="2 versions of the code"):
+        rows = jaxtv.tabulate(mixed, "score", format="markdown", digits=0).splitlines()
+    assert rows[:1] + rows[2:] == ["| code_version | score |", "| 1 | 1 |", "| 2 | 101 |"]
 
 
 def test_a_profile_falls_from_all_runs_to_none(table):
@@ -170,15 +224,15 @@ def test_a_latex_table_has_intervals_and_escapes_its_text():
     runs = pd.DataFrame(
         {"method": names * 2, "world": "w", "gain_%": [-1, 1, 3, 9, -3, 1, 4, np.inf]}
     )
-    assert jaxtv.tabulate(runs, "gain_%", digits=1).splitlines() == [
+    assert jaxtv.tabulate(runs, "gain_%", digits=1, statistic="mean").splitlines() == [
         r"\begin{tabular}{lr}",
         r"\toprule",
         r"method & gain\_\% \\",
         r"\midrule",
-        r"a\_b \& c & $-$2.0 {\scriptsize {[}$-$3.0, $-$1.0]} \\",
-        r"{[}50\%{]} & 1.0 {\scriptsize {[}1.0, 1.0]} \\",
-        r"\$x\textasciicircum{}2\$ -{}-\textbackslash{} & 3.5 {\scriptsize {[}3.0, 4.0]} \\",
-        r"\{\#\}\textasciitilde{} \textless{}\textbar{}\textgreater{} & $\infty$ {\scriptsize {[}9.0, $\infty$]} \\",  # noqa: E501
+        r"a\_b \& c & $-$2.0 {\scriptsize {[}$-$14.7, 10.7]} \\",
+        r"{[}50\%{]} & 1.0 \\",
+        r"\$x\textasciicircum{}2\$ -{}-\textbackslash{} & 3.5 {\scriptsize {[}$-$2.9, 9.9]} \\",
+        r"\{\#\}\textasciitilde{} \textless{}\textbar{}\textgreater{} & $\infty$ \\",
         r"\bottomrule",
         r"\end{tabular}",
     ]
@@ -193,12 +247,12 @@ def test_any_text_in_a_markdown_table_is_read_back_as_it_was(text):
     assert len(cells) == 6 and [(each.type, each.content) for each in cells[2]] == [("text", text)]
 
 
-def test_a_table_has_a_column_for_each_value_and_wilsons_interval_for_a_share(table):
+def test_a_table_has_a_column_for_each_value_and_an_exact_interval_for_a_share(table):
     given = {"columns": "world", "where": {"rate": 1}, "format": "markdown", "digits": 2}
     assert jaxtv.tabulate(table, "won", labels={"maze": "Maze"}, **given).splitlines()[::2] == [
         "| bonus | room | Maze |",
-        "| mine | 1.00 [0.51, 1.00] | 1.00 [0.51, 1.00] |",
-        "| none | 0.00 [0.00, 0.49] | 0.00 [0.00, 0.49] |",
+        "| mine | 1.00 [0.40, 1.00] | 1.00 [0.40, 1.00] |",
+        "| none | 0.00 [0.00, 0.60] | 0.00 [0.00, 0.60] |",
     ]
 
 

@@ -182,7 +182,7 @@ def test_a_row_and_its_artifacts_come_from_the_same_code(tmp_path):
     def constant(value):
         return lambda key, config: {"y": value, "artifacts": value}
 
-    sweep(constant(1.0), out=tmp_path, seeds=2)
+    sweep(constant(1.0), out=tmp_path, seeds=2, artifacts="first")
     sweep(constant(2.0), out=tmp_path, seeds=2, artifacts="all", allow_mixed_code=True)
     table = load(tmp_path)
     assert [load_artifacts(tmp_path, row) for _, row in table.iterrows()] == [1, 2]
@@ -209,7 +209,7 @@ def test_a_field_added_later_gives_old_rows_its_declared_value(tmp_path):
 
 
 def test_artifacts_are_kept_for_first_seeds_or_on_request_for_all(tmp_path):
-    table = sweep(STUDY, out=tmp_path)
+    table = sweep(STUDY, out=tmp_path, artifacts="first")
     assert len(list((tmp_path / "artifacts").iterdir())) == 2
     kept = load_artifacts(tmp_path, {"scale": 2})
     np.testing.assert_array_equal(kept["params"][0]["weights"], table["x_curve"][6])

@@ -169,6 +169,28 @@ def test_a_dask_cluster_loses_a_worker_midway(home, expected, tmp_path):
     assert_frame_equal(jaxtv.load(tmp_path), expected, check_exact=True)
 
 
+@pytest.mark.long
+def test_losing_the_scheduler_ends_in_one_line_and_keeps_the_rows(home, tmp_path):
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", **LOCAL
+    ) as cluster:
+        address = cluster.scheduler_address
+        command = "run", "walk:experiment", "--seeds", 100_000, "--chunk", 1, "--out", tmp_path
+        process = start(home, *command, "--scheduler", address)
+        wait_for_chunks(process, tmp_path, 2)
+    last = finish(process, status=1).splitlines()[-1]
+    assert last.startswith(f"jaxtv: the Dask scheduler at {address} has gone. Finished runs")
+    assert chunk_count(tmp_path) >= 2
+
+
+def test_a_device_that_cannot_start_ends_in_one_line(home, tmp_path, monkeypatch):
+    monkeypatch.setenv("JAX_PLATFORMS", "abacus")
+    (line,) = finish(start(home, *COMMAND, tmp_path), status=1).splitlines()
+    assert line.startswith("jaxtv: JAX cannot start on abacus") and "are kept" in line
+
+
 def test_a_dask_worker_keeps_to_its_own_memory_limit():
     from distributed import Client
 

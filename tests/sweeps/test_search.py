@@ -188,7 +188,7 @@ def test_a_setting_does_not_win_by_losing_its_bad_seeds(tmp_path):
     with pytest.raises(InputError, match="another folder"):
         jaxtv.sweep(risky, {"risk": 0.0}, confirm=tmp_path, maximize="score", out=tmp_path)
     next((tmp_path / "chunks").iterdir()).unlink()
-    with pytest.raises(InputError, match="finish the search first"):
+    with pytest.raises(InputError, match="is partial: run the search again"):
         jaxtv.sweep(risky, {"risk": 0.0}, confirm=tmp_path, maximize="score")
 
 
@@ -227,3 +227,16 @@ def test_a_stored_point_is_asked_for_again_by_what_was_given(grid):
     settings = _fewest_settings(request.resolver, plain, point.identity)
     assert read_request(plain, points=[settings]).points[0].identity == point.identity
     assert settings.keys() <= {*grid, "world", "tv"}
+
+
+@pytest.mark.parametrize("goal", ["minimize", "maximize"])
+def test_a_setting_that_mostly_reaches_its_threshold_beats_one_that_never_does(tmp_path, goal):
+    def race(key, config):
+        steps = jax.numpy.where(jax.random.uniform(key) < config["x"], 100 * config["x"], np.inf)
+        return {"steps": steps if goal == "minimize" else -steps}
+
+    given = {"config": {"x": 0.0}, "progress": False}
+    jaxtv.sweep(race, grid={"x": [0, 0.2, 0.8]}, seeds=16, out=tmp_path, **given)
+    assert set(jaxtv.sweep(race, confirm=tmp_path, seeds=1, **{goal: "steps"}, **given)["x"]) == {
+        0.8
+    }

@@ -146,3 +146,19 @@ def test_the_version_of_a_worlds_package_is_recorded(tmp_path):
     sweep(run, seeds=1, out=tmp_path)
     manifest = json.loads((tmp_path / "manifest.json").read_text())
     assert manifest["launches"][0]["versions"]["gymnax"] == importlib.metadata.version("gymnax")
+
+
+@pytest.mark.parametrize("other", ["slot", 0.5, 3, True])
+def test_an_arm_that_is_none_is_read_back_as_it_is_typed(tmp_path, other):
+    def measure(key, config):
+        score = jax.random.uniform(key) + (config["arm"] is not None)
+        return {"score": score, "artifacts": score}
+
+    table = jaxtv.sweep(measure, {"arm": None}, grid={"arm": [None, other]}, seeds=2, out=tmp_path)
+    assert table.groupby("arm", sort=False).size().to_dict() == {"none": 2, other: 2}
+    for name in ("none", None):
+        assert jaxtv.paired_difference(table, "arm", other, name)["estimate"][0] == pytest.approx(1)
+    for _, row in table.iterrows():
+        assert jaxtv.load_artifacts(tmp_path, row) == pytest.approx(row["score"])
+    if other == 0.5:
+        assert "none" in jaxtv.report(tmp_path) and len(jaxtv.plot(table, "score").axes) == 1

@@ -25,6 +25,7 @@ experiment = Experiment(
         "unseen_return",
         "tv_share",
     ),
+    lower_is_better=("press_rate", "watch_rate", "trapped", "tv_share"),
     compare=("tv", "slot", "frozen"),
     figures=LazyFunction(f"{__name__}.figures", "figures"),
     init=init,

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator
@@ -15,12 +14,14 @@ from jaxtv.reports.drawing import (
     Plot,
     add_legend,
     draw_curve,
-    mean_and_interval,
+    mark_of,
     noted,
     panels,
     use_log_scale,
 )
+from jaxtv.reports.marks import draw_bars
 from jaxtv.reports.tables import first_groups, point_text, sound
+from jaxtv.sweeps.rows import NONE
 from jaxtv.sweeps.statistics import axes_of, groups_of, telling_axes
 
 TITLES = {
@@ -71,7 +72,7 @@ def _by_world(table: pd.DataFrame, metric: str) -> list[pd.DataFrame]:
     """The rows that share a random level. The arm changes nothing for it, but the button does."""
     names = ("world", "size", "episode_length", "steps")
     worlds = [table[name] for name in table if name in names or name.startswith("world.")]
-    worlds.append(table["tv_range"] if metric == "tv_share" else table["tv"].isna())
+    worlds.append(table["tv_range"] if metric == "tv_share" else table["tv"] == NONE)
     return [rows for _, rows in table.groupby(worlds, dropna=False) if rows[metric].notna().any()]
 
 
@@ -155,8 +156,6 @@ def _outcomes(table: pd.DataFrame, axes: list[str]) -> Plot:
 def _draw_outcome(
     panel: Axes, runs: pd.DataFrame, metric: str, y: float, colour: str, label: str
 ) -> None:
-    seeds = runs[metric].to_numpy(float, na_value=np.nan)[:_MAX_DOTS]
-    mean, low, high = mean_and_interval(runs, metric)
-    panel.plot(seeds, np.full(len(seeds), y), "|", color=colour, markersize=5, alpha=0.4)
-    panel.hlines(y, low, high, color=colour)
-    panel.plot(mean, y, "o", color=colour, markersize=4, label=label)
+    mark = mark_of(runs, metric)._replace(runs=runs[metric].dropna().to_numpy(float)[:_MAX_DOTS])
+    panel.plot(mark.value, y, "o", color=colour, markersize=4, label=label)
+    draw_bars(panel, [y], [mark], colour, sideways=True)

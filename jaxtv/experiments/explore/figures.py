@@ -21,6 +21,7 @@ from jaxtv.reports.drawing import (
     panels,
 )
 from jaxtv.reports.tables import first_groups, point_text
+from jaxtv.sweeps.rows import NONE
 from jaxtv.sweeps.statistics import axes_of, groups_of
 
 _WORLD_OPTIONS = ("world", "size", "steps")
@@ -34,7 +35,7 @@ def figures(table: pd.DataFrame, folder: Path) -> Iterator[Plot]:
     yield from kernel_figure(table, folder)
     yield _failure_modes(table, axes)
     if table["tv_weight"].notna().any():
-        yield _capture(table[table["tv"].notna()], axes)
+        yield _capture(table[table["tv"] != NONE], axes)
 
 
 def _coverage(table: pd.DataFrame, axes: list[str]) -> Plot:

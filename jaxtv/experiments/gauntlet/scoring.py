@@ -9,8 +9,9 @@ from jaxtv.errors import InputError
 from jaxtv.experiments.closed_loop.monitors import TRAPPED
 from jaxtv.experiments.gauntlet.course import TASKS, TVS, oracle_settings
 from jaxtv.reports.tables import point_text
-from jaxtv.sweeps.intervals import interval
-from jaxtv.sweeps.statistics import groups_of, tells_apart
+from jaxtv.sweeps.intervals import pooled_interval
+from jaxtv.sweeps.statistics import CODE, groups_of, tells_apart
+from jaxtv.sweeps.strata import Ends, Strata
 
 PASS_MARK = 0.75
 BASELINE, ORACLE = "none", "oracle"
@@ -37,13 +38,19 @@ def cell_scores(named: pd.DataFrame) -> pd.DataFrame:
     means = ["result", BASELINE, ORACLE, "coefficient", "press_rate", "watch_rate"]
     rows = []
     for cell, runs in groups_of(seed_scores(named), ["bonus", *CELL]):
-        score, low, high = interval(runs["score"].to_numpy())
+        score, low, high = mean_score(runs)
         causes = runs["cause"].dropna()
         cause = causes.mode()[0] if score < PASS_MARK else None
         numbers = {"score": score, "low": low, "high": high, "seeds": len(runs), "cause": cause}
         rows.append(cell | numbers | runs[means].mean().to_dict())
     columns = ["bonus", *CELL, "score", "low", "high", "seeds", "cause", *means]
     return pd.DataFrame(rows, columns=columns)
+
+
+def mean_score(runs: pd.DataFrame) -> Ends:
+    """Of one bonus's `seed_scores`, over their cells. Each cell weighs the same."""
+    cells, seeds = runs.groupby(CELL).ngroup().to_numpy(), runs["seed"].factorize()[0]
+    return pooled_interval(Strata.of(runs["score"].to_numpy(), cells, seeds))
 
 
 def worst_cells(cells: pd.DataFrame) -> pd.DataFrame:
@@ -57,8 +64,8 @@ def seed_scores(named: pd.DataFrame) -> pd.DataFrame:
     """A row per `labelled` run of a bonus. The mean of a cell's `score` column is its score.
 
     A seed's score is the linearisation of that ratio, so that an interval over seeds includes the
-    doubt about both references. A diverged run scores as `none` does. A cell in which the oracle
-    does not beat `none` has no rows.
+    doubt about both references. A diverged run earns nothing. A cell in which the oracle does not
+    beat `none` has no rows.
     """
     runs = named.reindex(columns=RUN_COLUMNS)
     for name in (BASELINE, ORACLE):
@@ -68,7 +75,7 @@ def seed_scores(named: pd.DataFrame) -> pd.DataFrame:
     entrants = runs[~runs["bonus"].isin([BASELINE, ORACLE])]
     runs = runs if entrants.empty else entrants
     failed = runs["diverged"] | runs["result"].isna()
-    runs = runs.assign(result=runs["result"].mask(failed, runs[BASELINE]), diverged=failed)
+    runs = runs.assign(result=runs["result"].mask(failed, 0), diverged=failed)
     runs = runs.astype(dict.fromkeys(["result", BASELINE, ORACLE, "coefficient", *_RATES], float))
 
     def cell_mean(values: pd.Series) -> pd.Series:
@@ -109,7 +116,8 @@ def _entrants(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     for bonus, rows in table.groupby("bonus", sort=False):
         telling: list[str] = []
         # The coefficient is last, since a searched one follows from the other options.
-        for name in sorted(table.attrs["options"], key=lambda name: name == "coefficient"):
+        options = [*table.attrs["options"], *([] if bonus == BASELINE else [CODE])]
+        for name in sorted(options, key=lambda name: name == "coefficient"):
             if name in rows and name not in CELL:
                 by_task = ["task"] * (name == "coefficient" or name.endswith(".capacity"))
                 telling += [name] * tells_apart(rows, name, [*by_task, *telling])

@@ -14,12 +14,12 @@ from jaxtv.experiments.gauntlet.scoring import (
     PASS_MARK,
     cell_scores,
     labelled,
+    mean_score,
     seed_scores,
     worst_cells,
 )
 from jaxtv.reports.drawing import Plot
 from jaxtv.reports.tables import MISSING, Cell, TextTable, value_text
-from jaxtv.sweeps.intervals import interval
 
 _SCALE = "0 is no bonus and 1 the oracle, in the same task under the same TV."
 
@@ -79,13 +79,7 @@ def overview(cells: pd.DataFrame, runs: pd.DataFrame, title: str) -> TextTable:
 
 
 def _task_mean(runs: pd.DataFrame) -> Cell:
-    """Each TV weighs the same. The interval is from the seeds that ran under all of them."""
-    if runs.empty:
-        return Cell(MISSING)
-    by_seed = runs.pivot_table("score", "seed", "tv")
-    mean = by_seed.mean().mean()
-    centre, low, high = interval(by_seed.dropna().mean(axis=1).to_numpy())
-    return _estimate(mean, mean + low - centre, mean + high - centre)
+    return Cell(MISSING) if runs.empty else _estimate(*mean_score(runs))
 
 
 def _cells(cells: pd.DataFrame) -> TextTable:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from jaxtv.experiments.stopping.protocol import THRESHOLDS, threshold_column
@@ -12,11 +11,12 @@ from jaxtv.reports.drawing import (
     MAX_PANELS,
     Plot,
     add_legend,
-    mean_and_interval,
+    mark_of,
     noted,
     panels,
 )
 from jaxtv.reports.figures import curve_figures
+from jaxtv.reports.marks import draw_bars
 from jaxtv.reports.tables import first_groups, point_text
 from jaxtv.sweeps.statistics import axes_of, groups_of
 
@@ -41,16 +41,16 @@ def _description_length(table: pd.DataFrame, axes: list[str]) -> Plot:
     figure, grid = panels([point_text(point) for point, _ in groups], share=True)
     for panel, (_, rows) in zip(grid, groups, strict=True):
         streams = rows.drop_duplicates("seed")
-        totals = [mean_and_interval(streams, threshold_column(bar)) for bar in THRESHOLDS]
-        mean, low, high = np.array(totals).T
+        totals = [mark_of(streams, threshold_column(bar)) for bar in THRESHOLDS]
+        mean = [total.value for total in totals]
         places = range(len(THRESHOLDS))
         panel.plot(places, mean, "o-", color="grey", markersize=4, label="fixed threshold")
-        panel.vlines(places, low, high, color="grey", linewidth=1)
+        draw_bars(panel, places, totals, "grey")
         for line, runs in groups_of(rows, line_axes):
             colour = COLOURS[names.index(point_text(line))]
-            level, *band = mean_and_interval(runs, "bits_rule")
+            level, low, high, _ = mark_of(runs, "bits_rule")
             panel.axhline(level, color=colour, label=f"rule, {point_text(line)}")
-            panel.axhspan(*band, color=colour, alpha=0.2, linewidth=0)
+            panel.axhspan(low, high, color=colour, alpha=0.2, linewidth=0)
         panel.set_xticks(places, [f"{bar:g}" for bar in THRESHOLDS])
         panel.set_xlabel("threshold, in bits of surprise")
     grid[0].set_ylim(bottom=0)
