@@ -45,6 +45,7 @@ class Blueprint:
         An `example` shows nested parts as they end up. An instance may be callable too.
         """
         self._found, self._is_called = found, callable(found) and not is_instance
+        self.example = example if self._is_called else found
         declared = _parameters(found) if self._is_called else _settable(found)
         declared = dict(list(declared.items())[positional:])
         self._defaults = {name: default for name, (_, default) in declared.items()}

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import jax
 
-from jaxtv.options import Config, Option, is_dataclass_instance, is_flax_module, options_of
+from jaxtv.options import Config, Option, Unset, is_dataclass_instance, is_flax_module, options_of
 from jaxtv.parts import Settings
 
 
@@ -24,7 +24,7 @@ class _Outline(NamedTuple):
     """A dataclass or a dict, without its children."""
 
     kind: type
-    entries: tuple[tuple[Any, Any], ...]  # a name with a static value, an outline or `_Child`
+    entries: tuple[tuple[Any, Any, bool], ...]  # a name with a static value, an outline or `_Child`
 
 
 class _Child:
@@ -42,7 +42,8 @@ def _flatten(group: Any) -> tuple[list[Any], _Outline]:
         elif _is_group(value):
             inner, value = _flatten(value)
             children += inner
-        entries.append((name, value))
+        # A default that nobody gave equals that number, and must not share its compiled program.
+        entries.append((name, value, isinstance(value, Unset)))
     return children, _Outline(type(group), tuple(entries))
 
 
@@ -66,7 +67,7 @@ def _filled(outline: _Outline, children: Iterator[Any]) -> Any:
             return _filled(value, children)
         return next(children) if value is _Child else value
 
-    items = {name: fill(value) for name, value in outline.entries}
+    items = {name: fill(value) for name, value, _ in outline.entries}
     if outline.kind in (dict, Settings):
         return outline.kind(items)
     instance: Any = object.__new__(outline.kind)  # the checks would refuse JAX's placeholders

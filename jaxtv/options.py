@@ -15,12 +15,16 @@ from typing import Any, Literal
 
 from jaxtv.errors import OptionError
 
-_FLOAT32_MAX = 3.4028234e38
+_FLOAT32_TINY, _FLOAT32_MAX = 1.1754944e-38, 3.4028234e38
 _PLAIN_KINDS = (int, float, str, tuple, list, Path, enum.Enum)
 
 
 class Unset:
-    """Marks a number as a default that nobody gave. It is otherwise that number."""
+    """Marks a value as a default that nobody gave, and that may follow another option."""
+
+    def plain(self) -> Any:
+        """The value itself, which this otherwise acts as."""
+        return self + 0  # type: ignore[operator]
 
 
 class _UnsetInt(Unset, int):
@@ -31,8 +35,16 @@ class _UnsetFloat(Unset, float):
     pass
 
 
-def unset(number: float) -> Any:
-    return _UnsetInt(number) if isinstance(number, int) else _UnsetFloat(number)
+class _UnsetBool(Unset, int):
+    def plain(self) -> bool:
+        return bool(self)
+
+    def __repr__(self) -> str:
+        return repr(bool(self))
+
+
+def unset(value: float) -> Any:
+    return {bool: _UnsetBool, int: _UnsetInt, float: _UnsetFloat}[type(plain(value))](value)
 
 
 @dataclass(frozen=True)
@@ -46,6 +58,9 @@ class Option:
     maximum: float | None = None
     applies: Callable[[Any], bool] | None = None
     in_old_rows: tuple[Any, ...] = ()  # empty, or the one value
+    follows: str | None = None  # the option that decides its default, while that is `Unset`
+    # Where it applies to no run: from its values and the names given, any reason to refuse that.
+    if_idle: Callable[[Any, set[str]], str | None] = lambda values, given: None
     part: Any = None  # a `jaxtv.parts.Part`, if the field holds that part's settings
 
     @functools.cached_property
@@ -119,13 +134,14 @@ class Option:
 
     def read(self, name: str, value: Any) -> Any:
         """`value`, which may be text as typed, as the field's own type."""
-        if isinstance(value, Unset) and self.kind is type(plain(value)):
+        if isinstance(value, Unset) and type(value.plain()) in self._kinds:
             return value
         value = plain(value)
         if isinstance(value, self._object_kinds):
             return value
         if self.choices or types.NoneType in self._kinds:
             word = str(value.name if isinstance(value, enum.Enum) else value).strip().lower()
+            word = {"0": "false", "1": "true"}.get(word, word) if self.kind is bool else word
             if word in self.choices:
                 return self.choices[word]
             if word == "none" and types.NoneType in self._kinds:
@@ -155,6 +171,8 @@ class Option:
             # A field without bounds may be infinite on purpose, as a limit that is switched off.
             unbounded = self.minimum is None and self.maximum is None and isinstance(number, float)
             if not whole and (abs(number) <= _FLOAT32_MAX or unbounded):
+                if not unbounded:
+                    require_float32(name, number)
                 return float(number) + 0.0  # −0.0 and 0.0 are one setting
         allowed = "a whole number" if whole else "a number"
         if self.minimum is not None and self.maximum is not None:
@@ -164,6 +182,12 @@ class Option:
         elif self.maximum is not None:
             allowed += f" of at most {high:,}"
         raise OptionError(name, value, f"must be {', or '.join([allowed, *self.words])}")
+
+
+def require_float32(name: str, number: float) -> None:
+    if 0 < abs(number) < _FLOAT32_TINY or _FLOAT32_MAX < abs(number) < math.inf:
+        becomes = "0" if abs(number) < 1 else "infinite"
+        raise OptionError(name, number, f"would be {becomes} as a float32, in which it is computed")
 
 
 def is_dataclass_instance(value: Any) -> bool:
@@ -182,8 +206,8 @@ def is_flax_module(value: Any) -> bool:
 
 def plain(value: Any) -> Any:
     """An array scalar as the Python value that was meant: float32's 0.003 is 0.003."""
-    if isinstance(value, _UnsetInt | _UnsetFloat):
-        return value + 0
+    if isinstance(value, Unset):
+        return value.plain()
     if isinstance(value, type) or getattr(value, "shape", None) != ():
         return value
     return float(str(value)) if value.dtype.kind == "f" else value.item()
@@ -225,6 +249,13 @@ def option(
     old = () if in_old_rows is MISSING else (in_old_rows,)
     declared = Option(Any, help, traced, minimum, maximum, applies, old)
     return dataclasses.field(default=default, metadata={"jaxtv": declared})
+
+
+def amended(field: Any, **changes: Any) -> Any:
+    """A declared field, with another `default` or other attributes of its `Option`."""
+    default = changes.pop("default", field.default)
+    declared = dataclasses.replace(field.metadata["jaxtv"], **changes)
+    return dataclasses.field(default=default, kw_only=field.kw_only, metadata={"jaxtv": declared})
 
 
 def options_of(config: Any) -> dict[str, Option]:

@@ -13,6 +13,7 @@ from jaxtv.errors import InputError
 from jaxtv.types import PyTree
 
 CURVE_POINTS = 100
+_PLAIN_SUMS = 256 * CURVE_POINTS  # calls, up to which float32 keeps five digits of a point
 
 Kernel = Callable[[PyTree, Array], tuple[PyTree, Mapping[str, Any]]]  # (state, index) -> both
 
@@ -38,7 +39,10 @@ class Record(NamedTuple):
 
 
 class Schedule(NamedTuple):
-    """A loop's length and metrics. Its `sums` are `[points, names, 2]`: totals and weights."""
+    """A loop's length and metrics. Its `sums` are `[points, names, 2]`: totals and weights.
+
+    A long loop has one more row, with what rounding took from the present point (Kahan 1965).
+    """
 
     calls: int
     steps_per_call: int
@@ -49,12 +53,26 @@ class Schedule(NamedTuple):
         return point_ends(self.calls)
 
     def no_sums(self) -> Array:
-        return jnp.zeros((len(self.ends), len(self.names), 2), np.float32)
+        return jnp.zeros(
+            (len(self.ends) + (self.calls > _PLAIN_SUMS), len(self.names), 2), np.float32
+        )
 
     def add(self, sums: Array, index: Array, measured: Array) -> Array:
-        return sums.at[(self.ends.astype(np.int32) <= index).sum()].add(measured)
+        point = (self.ends.astype(np.int32) <= index).sum()
+        if self.calls <= _PLAIN_SUMS:
+            return sums.at[point].add(measured)
+        owed = measured + sums[-1]
+        total = sums[point] + owed
+        goes_on = jnp.isfinite(total) & (self.ends.astype(np.int32) != index + 1).all()
+        return (
+            sums.at[point]
+            .set(total)
+            .at[-1]
+            .set(jnp.where(goes_on, owed - (total - sums[point]), 0))
+        )
 
     def record(self, sums: Array) -> Record:
+        sums = sums[: len(self.ends)] if self.calls > _PLAIN_SUMS else sums
         late = sums[-len(sums) // 10 :].sum(axis=0)
         curves = dict(zip(self.names, (sums[..., 0] / sums[..., 1]).T, strict=True))
         final = dict(zip(self.names, late[:, 0] / late[:, 1], strict=True))

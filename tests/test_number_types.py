@@ -9,9 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import jaxtv
 from jaxtv import InputError, agents, curiosity, envs, learning, probes, vsa
 from jaxtv.curiosity import pair_up, score, start_scoring
 from jaxtv.experiments import BUILT_IN, find
+from jaxtv.tallies import Tally, repeat_and_record
 from jaxtv.types import Continuous, Discrete, Transition
 
 KEY = jax.random.key(0)
@@ -165,3 +167,20 @@ def test_x64_changes_no_draw(name, settings):
     with jax.enable_x64(True):
         jaxpr = jax.make_jaxpr(lambda key: experiment.run(key, config))(KEY)
     assert set(bit_widths(jaxpr.jaxpr)) == {32}
+
+
+def test_a_long_curve_loses_no_digits_to_its_sums():
+    def kernel(state, index):
+        return state, {"level": jnp.float32(0.1), "rate": Tally(1000.1, 1001)}
+
+    record = repeat_and_record(kernel, (), 1_000_000)[1]
+    np.testing.assert_allclose(record.curves["level"], np.full(100, 0.1), rtol=1e-6)
+    assert record.final["rate"] == pytest.approx(1000.1 / 1001, rel=1e-6)
+
+
+@pytest.mark.parametrize("rate", [1e-40, -1e-50])
+def test_a_setting_that_float32_would_turn_to_zero_is_refused(rate):
+    with pytest.raises(InputError, match="would be 0"):
+        jaxtv.sweep(lambda key, config: {"x": config["rate"]}, {"rate": 1.0}, grid={"rate": rate})
+    with pytest.raises(InputError, match="learning_rate"):
+        agents.PPO(learning_rate=rate)

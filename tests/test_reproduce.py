@@ -40,6 +40,6 @@ def test_a_claim_that_stops_holding_fails_and_leaves_the_page(reproduce, monkeyp
         return reproduce.main(), reproduce.PAGE.read_text("utf-8")
 
     assert run(-1, -2, -3)[0] == 0
-    status, page = run(1, 2, 3)
+    status, page = run(1.9, 2, 2.1)
     assert status == 0 and "| It rises | > 0 | 2.00 [" in page
     assert run(-1, -2, -3) == (1, page)

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import jaxtv
 from jaxtv.errors import InputError, OptionError
-from jaxtv.options import Option, Unset
+from jaxtv.options import Option, plain
 from jaxtv.parts import Fields
 
 OPTION_PREFIX = "option:"  # keeps an experiment's options apart from the command's own
@@ -192,8 +192,7 @@ def add_part_options(parser: Parser, choice: str, offered: Mapping[str, Fields])
 def default_text(value: Any) -> str:
     if value is dataclasses.MISSING:
         return "must be given"
-    if isinstance(value, Unset):
-        return "the chosen part's own"
+    value = plain(value)
     if isinstance(value, enum.Enum):
         return value.name
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)

@@ -23,6 +23,7 @@ from jaxtv.cli.arguments import (
 )
 from jaxtv.cli.outside import cluster
 from jaxtv.errors import InputError, OptionError, unknown_name
+from jaxtv.options import Unset
 from jaxtv.parts import part_of
 from jaxtv.references import look_first_in
 from jaxtv.sweeps import Experiment
@@ -137,6 +138,9 @@ def _parse(
     defaults: dict[str, Any] = {name: [value] for name, value in leaves(experiment.config)}
     defaults |= read_axes(schema, without_other_parts(schema, experiment.grid))
     shown = {name: " ".join(map(default_text, defaults[name])) for name in schema.options}
+    for name, values in defaults.items():
+        if name in shown and isinstance(values[0], Unset):
+            shown[name] += f", unless the {schema.options[name].follows or 'bonus'} has its own"
     title = "options of the experiment; several values make an axis"
     add_options(parser, title, schema.options, shown)
     if schema.parts:  # which further flags exist depends on these

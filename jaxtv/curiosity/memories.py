@@ -39,19 +39,27 @@ def ridge_option() -> Any:
 class Ellipse(EpisodicMemory):
     """φᵀ C⁻¹ φ, with C = ridge · I + Σ φφᵀ over the earlier states, as in `E3B`.
 
-    It holds C⁻¹, kept up by the Sherman–Morrison formula. In float32 that needs features of
-    order 1: scale raw observations that reach the hundreds.
+    It holds a square root S, with C⁻¹ = SᵀS. C⁻¹ itself spans more digits than a float32 has.
     """
 
     ridge: float = ridge_option()
 
     def start(self, first: Array, step: ArrayLike) -> Array:
-        return self.visit(jnp.eye(len(first), dtype=first.dtype) / self.ridge, first)[0]
+        return self.visit(jnp.eye(len(first), dtype=first.dtype) / self.ridge**0.5, first)[0]
 
     def visit(self, contents: Array, features: Array) -> tuple[Array, Array]:
-        direction = (contents * features[None, :]).sum(axis=1)  # a product would lose bits on a GPU
-        reward = jnp.maximum((features * direction).sum(), 0)
-        return contents - jnp.outer(direction, direction) / (1 + reward), reward
+        # A reflection turns Sφ onto its largest row, and that row shrinks. So visited directions
+        # get small rows of their own, out of reach of the large rows' rounding.
+        direction = jnp.matmul(contents, features, precision="highest")
+        reward, sizes, rows = (direction**2).sum(), abs(direction), jnp.arange(len(features))
+        length, largest = jnp.sqrt(reward), sizes.max()
+        is_pivot = rows == jnp.where(sizes == largest, rows, len(rows)).min()
+        normal = direction + jnp.where(is_pivot, jnp.where(direction < 0, -length, length), 0)
+        along = jnp.matmul(normal, contents, precision="highest")
+        reflected = contents - jnp.outer(
+            normal / jnp.maximum(reward + length * largest, 1e-30), along
+        )
+        return reflected * jnp.where(is_pivot, (1 + reward) ** -0.5, 1)[:, None], reward
 
 
 @dataclass(frozen=True)

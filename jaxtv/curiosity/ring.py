@@ -7,11 +7,12 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxtv.options import option
+from jaxtv.options import option, unset
 
 
 def capacity_option(default: int) -> Any:
-    return option(default, "states that an episode remembers", minimum=1)
+    """`default` holds only where the length of an episode is not known."""
+    return option(unset(default), "states that an episode remembers", minimum=1)
 
 
 class Ring(NamedTuple):

@@ -1,6 +1,5 @@
 """Getting transitions into the shape that bonuses take."""
 
-import warnings
 from typing import Literal
 
 import jax
@@ -39,7 +38,7 @@ def pair_up(
         autoreset: With `same-step`, as in gymnax, the `obs` after a `done` starts another episode.
             With `next-step`, as in Gymnasium's vector environments, it is the episode's last, and
             the following action only resets.
-        previous_done: For `next-step`: `[environment]`, the last `done` of the rollout before.
+        previous_done: `next-step` needs it: `[environment]`, the last `done` of the rollout before.
     """
     autoreset = Option(Autoreset).read("autoreset", autoreset)
     action, done = as_array(action, "action"), jnp.asarray(done, bool)
@@ -103,13 +102,10 @@ def _followed_by(obs: Array, last: Array) -> Array:
 
 def _one_step_late(done: Array, previous_done: ArrayLike | None) -> Array:
     if previous_done is None:
-        previous_done = jnp.zeros_like(done[0])
-        if not isinstance(ends := done[-1].any(), jax.core.Tracer) and ends:
-            warnings.warn(
-                "this rollout ends with an episode, so the next one starts with a reset: give "
-                "pair_up each rollout's last done as the next one's previous_done",
-                stacklevel=3,
-            )
+        raise InputError(
+            "with next-step resets a rollout may begin with one: pass previous_done, the last done "
+            "of the rollout before, or zeros for the first"
+        )
     previous = jnp.asarray(previous_done, bool)
     if previous.shape != done.shape[1:]:
         raise InputError(f"previous_done must have shape {list(done.shape[1:])}, one flag each")

@@ -1,5 +1,6 @@
 """What a world may offer beside the methods of `World`. Ask with `isinstance(world, Ability)`."""
 
+import numbers
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from jax import Array
@@ -93,9 +94,27 @@ class HasUnseenLevels(Protocol, metaclass=_Asking):
 
 
 @runtime_checkable
+class Achieves(Protocol, metaclass=_Asking):
+    @property
+    def achievement_names(self) -> tuple[str, ...]: ...
+
+    def achievements(self, state: PyTree) -> Array:
+        """`[achievements]` bool, those of the episode so far."""
+
+    def score(self, rates: Array) -> Array:
+        """The benchmark's own measure, from the share of episodes that reach each achievement."""
+
+
+@runtime_checkable
 class ObservesCodes(Protocol, metaclass=_Asking):
     def observe_codes(self, state: PyTree) -> Coded:
         """What `observe` gives, in a form that a first layer can look up."""
+
+
+def episode_length_of(world: Any) -> int | None:
+    """The most steps in an episode, if the world states that as a plain number."""
+    length = getattr(world, "episode_length", None)
+    return int(length) if isinstance(length, numbers.Integral) else None
 
 
 def require_observe_of(owner: Any, world: Any) -> None:

@@ -14,9 +14,11 @@ from jaxtv.envs.abilities import require_observe_of
 from jaxtv.envs.world import Step
 from jaxtv.errors import InputError, OptionError
 from jaxtv.observations import Coded
-from jaxtv.options import Option
+from jaxtv.options import Option, unset
 from jaxtv.pytrees import register_dataclass
 from jaxtv.types import Discrete
+
+DEFAULT_LENGTH = unset(200)  # which the closed loop replaces with its own
 
 
 class GridState(NamedTuple):
@@ -52,7 +54,7 @@ class Grid:
         *,
         start: tuple[int, int] | None = None,
         goal: tuple[int, int] | None = None,
-        episode_length: int = 200,
+        episode_length: int = DEFAULT_LENGTH,
     ) -> Self:
         """A grid with an outer wall and these inner ones, which may be traced.
 

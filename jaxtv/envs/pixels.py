@@ -1,6 +1,7 @@
 """A world seen as an image."""
 
 import inspect
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,9 +40,16 @@ class Pixels(Wrapper):
         state, step = self.world.step(key, state, action)
         return state, step._replace(obs=self.observe(state))
 
-    def wait(self, key: Array, state: PyTree) -> tuple[PyTree, Step]:
-        state, step = self.world.wait(key, state)
-        return state, step._replace(obs=self.observe(state))
+    @property
+    def wait(self) -> Callable[[Array, PyTree], tuple[PyTree, Step]]:
+        """Absent if the world cannot wait."""
+        wait = self.world.wait
+
+        def drawn(key: Array, state: PyTree) -> tuple[PyTree, Step]:
+            state, step = wait(key, state)
+            return state, step._replace(obs=self.observe(state))
+
+        return drawn
 
     def observe(self, state: PyTree) -> Array:
         return _renderer(self.world).render(state, self.scale)

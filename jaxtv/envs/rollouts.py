@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxtv.envs.abilities import NumbersStates, ResetsCheaply
+from jaxtv.envs.consistency import require_consistent_observations
 from jaxtv.envs.world import World
 from jaxtv.pytrees import map_where, select
 from jaxtv.types import PyTree, Transition
@@ -53,6 +54,7 @@ def collect(
         resets: False promises that no episode ends before the last step. Under `vmap` a possible
             reset costs as much as a real one, so this is the fast way to many whole episodes.
     """
+    require_consistent_observations(env)
     keys = jax.random.split(key, (steps + 1, 3))
     uniform = env.action_spec.sample(keys[0, 0], (steps,))
     first_memory = policy.first_memory if isinstance(policy, WithMemory) else ()

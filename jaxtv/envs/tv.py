@@ -113,6 +113,10 @@ class WithTV(Wrapper):
         return state._replace(world=inner)
 
     @property
+    def render(self) -> Callable[..., Array]:
+        raise AttributeError("the world's own picture lacks the screen")
+
+    @property
     def has_place(self) -> bool:
         """Whether the screen shows in some states only."""
         return self.nearby or self.visible_from is not None

@@ -9,11 +9,13 @@ from jax import Array
 from jaxtv.types import PyTree
 
 _CONSTANTS = {
+    "achievement_names",
     "action_spec",
     "cell_count",
     "distances",
     "episode_length",
     "resets_cheaply",
+    "score",
     "successors",
 }
 
@@ -67,6 +69,14 @@ class Wrapper:
         return self._of_inner_state(self.world.is_beside_tv)
 
     @property
+    def achievements(self) -> Callable[[PyTree], Array]:
+        return self._of_inner_state(self.world.achievements)
+
+    @property
+    def render(self) -> Callable[..., Array]:
+        return self._of_inner_state(self.world.render)
+
+    @property
     def moved_to(self) -> Callable[[PyTree, Array], PyTree]:
         move = self.world.moved_to
         return lambda state, cell: self.with_inner_state(state, move(self.inner_state(state), cell))
@@ -82,5 +92,5 @@ class Wrapper:
 
         return wrapped
 
-    def _of_inner_state(self, method: Callable[[PyTree], Array]) -> Callable[[PyTree], Array]:
-        return lambda state: method(self.inner_state(state))
+    def _of_inner_state(self, method: Callable[..., Array]) -> Callable[..., Array]:
+        return lambda state, *more, **named: method(self.inner_state(state), *more, **named)

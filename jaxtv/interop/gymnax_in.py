@@ -1,6 +1,8 @@
 """A gymnax environment as a jaxtv world, on gymnax 0.0.9 and 1.x alike."""
 
 import dataclasses
+import importlib
+import numbers
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,6 +12,7 @@ import numpy as np
 from jax import Array
 
 from jaxtv.envs import Step
+from jaxtv.envs.abilities import episode_length_of
 from jaxtv.errors import InputError
 from jaxtv.observations import as_one_array
 from jaxtv.pytrees import register_dataclass
@@ -35,6 +38,13 @@ class GymnaxWorld:
     observation_shape: tuple[int, ...] = field(metadata={"static": True})
     # For each part of an observation: its number of states if it is discrete, or else 0.
     state_counts: tuple[int, ...] = field(metadata={"static": True})
+    time_limit: int | None = field(metadata={"static": True})  # if it is a plain number
+
+    @property
+    def episode_length(self) -> int:
+        if self.time_limit is None:
+            raise AttributeError("its parameters state no plain time limit")
+        return self.time_limit
 
     @property
     def resets_cheaply(self) -> bool:
@@ -51,9 +61,11 @@ class GymnaxWorld:
         return state, state.obs
 
     def step(self, key: Array, state: GymnaxState, action: Array) -> tuple[GymnaxState, Step]:
-        obs, inner, reward, done, _ = self.env.step_env(key, state.inner, action, self.params)
+        obs, inner, reward, done, info = self.env.step_env(key, state.inner, action, self.params)
         terminated, truncated = jnp.asarray(done, bool).reshape(()), jnp.zeros((), bool)
-        if limit := next((name for name in _CLOCKS if hasattr(self.params, name)), None):
+        if type(self.env).__module__.startswith("jaxtv."):
+            terminated, truncated = info["terminated"], info["truncated"]
+        elif limit := next((name for name in _CLOCKS if hasattr(self.params, name)), None):
             # The flag may include the limit, so ask again without. XLA shares a simple step's work.
             unlimited = _replaced(self.params, **{limit: _NO_LIMIT})
             if type(self.env).__module__.startswith("craftax."):
@@ -81,13 +93,38 @@ class GymnaxWorld:
         return state.obs
 
 
-def from_gymnax(env: Any, params: PyTree = None) -> GymnaxWorld:
+@register_dataclass
+@dataclass(frozen=True)
+class CraftaxWorld(GymnaxWorld):
+    """With what Craftax states beside its reward: its achievements, and its score."""
+
+    @property
+    def achievement_names(self) -> tuple[str, ...]:
+        ordered = sorted(self._constants.Achievement, key=lambda each: each.value)
+        return tuple(each.name.lower() for each in ordered)
+
+    def achievements(self, state: GymnaxState) -> Array:
+        return state.inner.achievements.astype(bool)
+
+    def score(self, rates: Array) -> Array:
+        """In percent. Classic has Crafter's geometric mean, and the full game a share of points."""
+        if (points := getattr(self._constants, "ACHIEVEMENT_REWARD_MAP", None)) is None:
+            return jnp.expm1(jnp.log1p(100 * rates).mean())
+        return 100 * (rates * points).sum() / points.sum()
+
+    @property
+    def _constants(self) -> Any:
+        game = type(self.env).__module__.split(".")[1]
+        return importlib.import_module(f"craftax.{game}.constants")
+
+
+def from_gymnax(env: Any, params: PyTree = None) -> Any:
     """A world that never resets by itself, and tells termination from a time limit.
 
     Args:
         env: A gymnax environment, or one of the same form such as Craftax, without wrappers. What
             it observes becomes one float32 array: a discrete state is one-hot, and the parts of a
-            dict are joined.
+            dict are joined. What `to_gymnax` made becomes the world that it was.
         params: Its parameters, which may be traced. By default its own. If they name no time
             limit, every end counts as a termination.
     """
@@ -95,6 +132,11 @@ def from_gymnax(env: Any, params: PyTree = None) -> GymnaxWorld:
     if not hasattr(type(env), "step_env"):
         raise InputError(f"from_gymnax takes a gymnax environment without wrappers, not {name}")
     params = env.default_params if params is None else params
+    limit = next((getattr(params, name) for name in _CLOCKS if hasattr(params, name)), None)
+    limit = int(limit) if isinstance(limit, numbers.Integral) else None
+    package = type(env).__module__.partition(".")[0]
+    if package == "jaxtv" and limit is not None and limit == episode_length_of(env.world):
+        return env.world
     try:
         obs = jax.eval_shape(lambda: env.reset_env(jax.random.key(0), params)[0])
         with jax.ensure_compile_time_eval():  # its bounds must be numbers under `jit` too
@@ -103,7 +145,8 @@ def from_gymnax(env: Any, params: PyTree = None) -> GymnaxWorld:
         raise InputError(f"{name} needs the methods reset_env and action_space") from None
     counts = _state_counts(env, params, obs)
     shape = jax.eval_shape(lambda obs: _joined(obs, counts), obs).shape
-    return GymnaxWorld(params, env, action_spec, shape, counts)
+    kind = CraftaxWorld if package == "craftax" else GymnaxWorld
+    return kind(params, env, action_spec, shape, counts, limit)
 
 
 def _action_spec(env: Any, params: PyTree) -> ActionSpec:

@@ -1,14 +1,41 @@
-"""Two worlds that gymnax 0.0.9 gets wrong, made to behave as they do in gymnax 1."""
+"""What gymnax leaves to its caller, and two worlds that version 0.0.9 gets wrong."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+_LIMIT = "max_steps_in_episode"
+# Fields of `EnvParams` that change nothing.
+UNREAD = {
+    "Acrobot-v1": ("link_length_2",),
+    "Asterix-MinAtar": ("shot_cool_down",),
+    "DeepSea-bsuite": ("sample_action_map", "randomize_actions"),
+    "Seaquest-MinAtar": ("ramp_interval", "enemy_move_interval"),
+}
+
+
+def derived_params(name: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of `EnvParams` that have to change along with others."""
+    match name:
+        case "CartPole-v1":
+            return {
+                "total_mass": values["masscart"] + values["masspole"],
+                "polemass_length": values["masspole"] * values["length"],
+            }
+        case "DeepSea-bsuite":
+            return {_LIMIT: values["size"]}
+        case "MemoryChain-bsuite":
+            return {_LIMIT: max(values[_LIMIT], values["memory_length"] + 1)}
+        case "UmbrellaChain-bsuite":
+            return {_LIMIT: max(values[_LIMIT], values["chain_length"])}
+    return {}
+
 
 def mend(env: Any, params: Any) -> None:
-    """Changes this one instance."""
+    """Makes this one instance behave as it does in gymnax 1."""
     if env.name == "DeepSea-bsuite":
         _shuffle_actions(env)
     elif env.name == "SimpleBandit-bsuite":

@@ -10,6 +10,7 @@ from gymnax.environments import environment, spaces
 from jax import Array
 
 from jaxtv.envs import World
+from jaxtv.envs.abilities import NumbersStates
 from jaxtv.errors import InputError, OptionError
 from jaxtv.observations import as_one_array, one_array_shape
 from jaxtv.options import Option
@@ -54,6 +55,8 @@ class GymnaxEnv(environment.Environment):
         truncated = self.is_truncated(state, params)
         flag = step.terminated if self.step_values == 6 else step.terminated | truncated
         info = {"terminated": step.terminated, "truncated": truncated, "discount": 1.0 - flag}
+        if isinstance(self.world, NumbersStates):
+            info["state_id"] = self.world.state_id(world)
         return as_one_array(step.obs, 0), state, step.reward, flag, info
 
     def reset_env(self, key: Array, params: Any) -> tuple[Array, Any]:

@@ -28,10 +28,12 @@ def sensitivity(
         moved: φ of the same states after a real change, with the noise kept.
         valid_moves: `[examples]`, false where the change did not happen, as at a wall.
     """
-    features, redrawn, moved = read_features(features, redrawn, moved)
+    (features, redrawn, moved), exponent = read_features(features, redrawn, moved, axis=None)
     valid_moves = None if valid_moves is None else jnp.asarray(valid_moves, bool)
     chex.assert_equal_shape([features, redrawn, moved])
     chex.assert_rank(features, 2)
     noise = jnp.square(redrawn - features).sum(axis=1).mean()
     signal = jnp.square(moved - features).sum(axis=1).mean(where=valid_moves)
-    return Sensitivity(noise / signal, noise, signal)
+    return Sensitivity(
+        noise / signal, *jnp.ldexp(jnp.stack([noise, signal]), 2 * jnp.ravel(exponent))
+    )

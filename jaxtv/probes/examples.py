@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxtv.errors import InputError
 from jaxtv.options import Option
+from jaxtv.probes.rounding import near_one, without_rounding
 
 TEST_FRACTION = 1 / 3
 _SHARE_TOLERANCE = 0.1
@@ -15,7 +16,7 @@ _SHARE_TOLERANCE = 0.1
 def read_numbers(given: Any, name: str, examples: int | None = None) -> np.ndarray:
     """`[examples, columns]` in float64. Further axes, such as an image's, are flattened."""
     try:
-        array = np.asarray(given, np.float64)
+        array, own = np.asarray(given, np.float64), np.asarray(given).dtype
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of numbers ({error})") from None
     if array.ndim == 0 or array.size == 0 or examples not in (None, len(array)):
@@ -25,7 +26,9 @@ def read_numbers(given: Any, name: str, examples: int | None = None) -> np.ndarr
     for example, column in np.argwhere(~np.isfinite(array))[:1]:
         place = f"example {example} has {array[example, column]} in column {column}"
         raise InputError(f"{name} must be finite, but {place}: drop or fill such examples")
-    return array
+    if own.kind in "iu":  # exact
+        return array
+    return without_rounding(array.astype(own) if own == np.float32 else array).astype(np.float64)
 
 
 def read_labels(given: Any, name: str, examples: int) -> tuple[np.ndarray, np.ndarray]:
@@ -87,5 +90,6 @@ def _checked_mask(mask: np.ndarray, examples: int, groups: Any) -> np.ndarray:
 def centred(features: np.ndarray, test: np.ndarray, standardize: bool) -> np.ndarray:
     """By the mean, and perhaps the spread, of the training examples alone."""
     shifted = features - features[~test][:1]  # so that a constant feature becomes exactly 0
+    shifted = near_one(shifted)[0] if standardize else shifted
     spread = shifted[~test].std(axis=0) if standardize else 1
     return (shifted - shifted[~test].mean(axis=0)) / np.where(spread > 0, spread, 1)

@@ -1,17 +1,15 @@
 """Logistic regression, solved to its optimum by Newton's method."""
 
 import functools
-import warnings
 from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
 from jaxtv.learning.classes import cross_entropy, predicted_class
-from jaxtv.probes.scoring import Problem, Score, make_problem, read_features
+from jaxtv.probes.scoring import Score, make_problem, read_features
 from jaxtv.probes.whitening import centre, whitener
 from jaxtv.types import PyTree
 
@@ -21,7 +19,6 @@ _MAX_OCTAVES = 12
 # Beyond these, building the Hessian's blocks costs more time and memory than it saves.
 _MAX_BLOCK_FEATURES, _MAX_BLOCK_NUMBERS = 40, 2**22
 _TOLERANCE = 1e-5  # the fall in mean loss at which to stop
-_AMPLE_EVIDENCE = 100  # a feature's sum of squares, over the penalty
 
 Linear = Callable[[Array], Array]
 
@@ -33,12 +30,12 @@ def logistic_probe(
     classes: int = 2,
     train_size: int | None = None,
     l2: ArrayLike = 1.0,
+    standardize: bool = True,
 ) -> Score:
     """How well a linear read-out predicts each target.
 
-    Minimises Σ cross-entropy + (l2 / 2)·‖w‖² with a free intercept, on the features as they are.
-    This is scikit-learn's `LogisticRegression(C=1 / l2)`, multinomial above two classes. So it
-    depends on the features' unit. Outside `jit`, a warning says if that holds a score down.
+    Minimises Σ cross-entropy + (l2 / 2)·‖w‖² with a free intercept. This is scikit-learn's
+    `LogisticRegression(C=1 / l2)`, multinomial above two classes.
 
     >>> x = jnp.tile(jnp.array([[-1.0], [1.0]]), (30, 1))
     >>> [float(part) for part in logistic_probe(x, x[:, 0] > 0)]
@@ -50,40 +47,19 @@ def logistic_probe(
         classes: Static.
         train_size: The first examples train and the rest test. Static; two thirds by default.
         l2: The strength of the penalty.
+        standardize: Scale each feature to a spread of 1 in the training examples. Without that,
+            the penalty hides what small features hold.
     """
-    problem = make_problem(read_features(features)[0], targets, classes, train_size)
-    score = _solve(problem, l2)
-    if not isinstance(score.accuracy, jax.core.Tracer):
-        _warn_if_penalty_decides(problem, l2, score)
-    return score
-
-
-def _solve(problem: Problem, l2: ArrayLike) -> Score:
-    labels = problem.labels[:, : problem.train_size]
-    logits = fitted_logits(problem.features, labels, l2, problem.logit_count)
+    (x,), exponent = read_features(features)
+    problem = make_problem(x, targets, classes, train_size)
+    if standardize:
+        x = centre(x, problem.train_size)
+        spread = x[: problem.train_size].std(axis=0, keepdims=True)
+        x = x / jnp.where(spread > 0, spread, 1)
+    else:
+        x = x * jnp.ldexp(jnp.ones_like(x[:1]), exponent)
+    logits = fitted_logits(x, problem.labels[:, : problem.train_size], l2, problem.logit_count)
     return problem.score(jax.vmap(predicted_class)(logits))
-
-
-def _warn_if_penalty_decides(problem: Problem, l2: ArrayLike, score: Score) -> None:
-    """Fits again with faint features at a spread of 1, if the penalty is near their evidence."""
-    features, size = np.asarray(problem.features), problem.train_size
-    if not np.isfinite(features).all():
-        return
-    spread = (features[:size] - features[:1]).std(axis=0, dtype=float)
-    faint = (spread > 0) & (spread < 1)
-    if not (size * spread[faint] ** 2 < _AMPLE_EVIDENCE * np.asarray(l2)).any():
-        return
-    rescaled = (features - features[:1]) / np.where(faint, spread, 1)
-    other = _solve(problem._replace(features=jnp.asarray(rescaled, features.dtype)), l2)
-    found, possible = np.ravel(score.accuracy), np.ravel(other.accuracy)
-    target, tested = np.argmax(possible - found), len(features) - size
-    if possible[target] - found[target] > max(0.02, 1.5 / tested**0.5):
-        warnings.warn(
-            f"the penalty decides this score: target {target} gets {found[target]:.3f}, and "
-            f"{possible[target]:.3f} once small features are scaled up to a spread of 1; "
-            "standardise them, or lower l2",
-            stacklevel=3,
-        )
 
 
 @functools.partial(jax.jit, static_argnames="logit_count")

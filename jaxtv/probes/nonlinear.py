@@ -51,7 +51,10 @@ def mlp_probe(
             what the features hold: raise this until it stops moving.
     """
     return _solve(
-        key, make_problem(read_features(features)[0], targets, classes, train_size), hidden, steps
+        key,
+        make_problem(read_features(features)[0][0], targets, classes, train_size),
+        hidden,
+        steps,
     )
 
 
@@ -67,7 +70,7 @@ def pair_probe(
     steps: int = 1500,
 ) -> Score:
     """`mlp_probe` on a pair, given as (φ, φ′ − φ) so that a small change is easy to find."""
-    before, after = read_features(features, next_features)
+    (before, after), _ = read_features(features, next_features)
     chex.assert_equal_shape([before, after])
     problem = make_problem(interleave(before, after - before), targets, classes, train_size)
     return _solve(key, problem, hidden, steps)

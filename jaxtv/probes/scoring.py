@@ -11,6 +11,7 @@ from jax.typing import ArrayLike
 
 from jaxtv.arrays import as_array, as_real
 from jaxtv.errors import InputError
+from jaxtv.probes.rounding import near_one, without_rounding
 
 
 class Score(NamedTuple):
@@ -47,15 +48,25 @@ class Problem(NamedTuple):
         return Score(accuracy(predicted), accuracy(counts.argmax(axis=1, keepdims=True)))
 
 
-def read_features(*features: ArrayLike) -> list[Array]:
-    """As floats. No probe depends on the origin, so types with more digits move there first."""
+def read_features(*features: ArrayLike, axis: int | None = 0) -> tuple[list[Array], Any]:
+    """As floats over a power of two, and its exponent: each feature's own, or with `None` one.
+
+    No probe depends on the origin, so types with more digits move there first.
+    """
     given: list[Any] = [x if isinstance(x, np.ndarray | Array) else _gathered(x) for x in features]
-    if given[0].ndim == 2 and len({(x.shape, x.dtype) for x in given}) == 1:
-        given = [_from_origin(x, given[0][:1]) for x in given]
+    exponent = 0
+    if given[0].ndim == 2 and given[0].size and len({x.shape for x in given}) == 1:
+        xp = np if all(isinstance(x, np.ndarray) for x in given) else jnp
+        joined = without_rounding(xp.concatenate(given))
+        joined = _from_origin(joined, joined[:1])
+        joined, exponent = near_one(
+            joined if joined.dtype == np.float64 else as_real(joined, "features"), axis
+        )
+        given = list(joined.reshape(len(given), *given[0].shape))
     arrays = [as_real(x, "features") for x in given]
     for array in arrays:
         _warn_if_not_finite(array)
-    return arrays
+    return arrays, exponent
 
 
 def _gathered(rows: Any) -> Any:

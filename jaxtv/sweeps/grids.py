@@ -80,7 +80,9 @@ class Resolver:
         self.schema.follows |= {name: source for name, source in sources if source}
         owners = {field.twin: part_of(name, self.schema.parts) for name, field in fields.items()}
         unset = (name for name, value in leaves(config) if isinstance(value, Unset))
-        self.schema.follows |= {name: owner for name in unset if (owner := owners.get(name))}
+        for name in unset:
+            if source := self.schema.options.get(name, _UNDECLARED).follows or owners.get(name):
+                self.schema.follows[name] = source
         options = self.schema.options | {name: field.option for name, field in fields.items()}
         stored, static, traced, derived = {}, [], {}, {}
         for name, value in (*leaves(config), *((n, field.value) for n, field in fields.items())):
@@ -185,6 +187,8 @@ def expand(
         may_not_apply = name in schema.part_options or schema.options[name].applies
         is_gap = (key not in each or f"{key}null" in each for each in unique)
         if may_not_apply and None not in values and "none" not in values and all(is_gap):
+            if reason := schema.all_options[name].if_idle(values, set().union(*named)):
+                raise OptionError(name, values[0], reason)
             warn(f"{name} applies to none of these runs, and changes nothing", stacklevel=3)
     return list(unique.values()), list(dict.fromkeys(itertools.chain(*ranges)))
 

@@ -10,10 +10,12 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import jax
 import numpy as np
 import pandas as pd
 
 from jaxtv.errors import OptionError
+from jaxtv.options import require_float32
 from jaxtv.sweeps import provenance
 from jaxtv.sweeps.artifact_files import BUDGET, first_seed_over_budget, stored_artifacts
 from jaxtv.sweeps.artifacts import write_artifacts
@@ -22,7 +24,7 @@ from jaxtv.sweeps.configs import stored_form
 from jaxtv.sweeps.dispatch import Job, Pool, dispatch, resumed_first, slice_seconds
 from jaxtv.sweeps.experiment import Experiment
 from jaxtv.sweeps.folder import Folder, set_aside
-from jaxtv.sweeps.grids import Resolver
+from jaxtv.sweeps.grids import Point, Resolver
 from jaxtv.sweeps.hardware import Hardware, local_hardware
 from jaxtv.sweeps.manifest import Manifest
 from jaxtv.sweeps.origins import Origin
@@ -53,6 +55,7 @@ class Launch:
         self._programs = Programs(request.experiment.swept, request.deterministic)
         self._resolver.settle = self._programs.settled
         self._points, self._seeds = list(map(self._programs.settled, request.points)), request.seeds
+        _refuse_lost_floats(self._points)
         self._hardware: Hardware | None = None  # a worker's
         self._manifest = folder.read_manifest(required=False) if folder else Manifest()
         self._jobs: list[tuple[Job, dict[str, Any]]] = []  # with its entry in the manifest
@@ -349,6 +352,12 @@ class Launch:
     def _save(self) -> None:
         if self._folder:
             self._folder.write_manifest(self._manifest)
+
+
+def _refuse_lost_floats(points: list[Point]) -> None:
+    for point in () if jax.enable_x64.value else points:
+        for name, value in point.traced.items():
+            require_float32(name, value)
 
 
 def _say(text: str, progress: bool) -> None:

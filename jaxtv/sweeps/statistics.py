@@ -92,7 +92,8 @@ def _follows(table: pd.DataFrame, name: str, varied: list[str]) -> bool:
     source = table.attrs.get("follows", {}).get(name, "")  # if a part, with all its options
     if not (choice := part_of(name, options)):
         return source in varied and not tells_apart(table.dropna(subset=[name]), name, [source])
-    known = [each for each in varied if each == choice or source in (each, part_of(each, options))]
+    others = (each for each in varied if each != name)
+    known = [each for each in others if each == choice or source in (each, part_of(each, options))]
     return not tells_apart(table.dropna(subset=[name]), name, known)
 
 

@@ -59,7 +59,8 @@ class Watcher:
         starts, counts = zip(*self._recent, strict=True)
         self._rate = sum(counts) / (now - min(starts))
 
-        sums, ends = result.paused.sums(), schedule.ends
+        ends = schedule.ends
+        sums = result.paused.sums()[:, : len(ends)]
         with np.errstate(invalid="ignore", divide="ignore"):
             means = sums[..., 0] / sums[..., 1]
         passed = np.flatnonzero((result.first_call < ends) & (ends <= calls))

@@ -31,8 +31,12 @@ def compare(row: pd.Series, folder: str) -> Iterator[tuple[str, float, float]]:
     states = draw_uniform_states(state_key, config).state
     phi, bits = encode(states), np.asarray(jax.vmap(env.screen)(states))
     position = np.asarray(states.world.position)
-    yield "logistic", logistic_probe(phi, bits).accuracy.mean(), logistic_score(phi, bits, 1e-6)
-    ours = logistic_probe(phi, position, classes=config.cells).accuracy
+    yield (
+        "logistic",
+        logistic_probe(phi, bits, standardize=False).accuracy.mean(),
+        logistic_score(phi, bits, 1e-6),
+    )
+    ours = logistic_probe(phi, position, classes=config.cells, standardize=False).accuracy
     yield "position", ours, logistic_score(phi, position[:, None], 1e-6)
     yield "mlp", mlp_probe(key, phi, bits[:, :8]).accuracy.mean(), mlp_score(phi, bits[:, :8])
     if row["tv"] == "slot":

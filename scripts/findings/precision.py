@@ -57,10 +57,13 @@ def column(rounding: str, seeds: int) -> dict[str, tuple[str, bool]]:
     cells = {}
     for text, values, above, below in findings(seeds):
         mean, low, high = interval(values.to_numpy(float))
+        agree = values.nunique() == 1  # and so have no interval
+        low, high = (mean, mean) if agree else (low, high)
         bound = f"above {above:g}" if above > -float("inf") else f"below {below:g}"
         holds = above < low and high < below
         places = 3 if high <= 1 else 1
-        figure = "{:.{n}f} [{:.{n}f}, {:.{n}f}]".format(mean, low, high, n=places)
+        layout = "{:.{n}f}" if agree else "{:.{n}f} [{:.{n}f}, {:.{n}f}]"
+        figure = layout.format(mean, low, high, n=places)
         cells[f"{text} | {bound}"] = figure + " **fails**" * (not holds), holds
     return cells
 

@@ -20,7 +20,7 @@ INTRODUCTION = """# Replication
 
 `make reproduce` writes this page, here with JAX {version}. It runs each piece's own protocol, with
 probes on the run's own rollout. Published figures are from the piece that a heading names, or from
-its author's repository. Ours are means with 95% intervals.
+its author's repository. Ours are means with 95% intervals, unless all seeds agree.
 
 - {holds} claims **hold**: the figure, give or take its rounding, is inside the 99% prediction
   interval for a study with its number of seeds. For "> 0", our interval is above 0.
@@ -52,8 +52,9 @@ def _decimals(claim: Claim) -> int:
 def row(claim: Claim) -> str:
     values, places = np.asarray(claim.values, float), max(_decimals(claim), 2)
     mean, low, high = (f"{number:.{places}f}" for number in interval(values))
+    ours = mean if np.ptp(values) == 0 else f"{mean} [{low}, {high}]"
     seeds = claim.seeds or len(values)
-    cells = claim.text, claim.published, f"{mean} [{low}, {high}]", f"{seeds:,}", verdict(claim)
+    cells = claim.text, claim.published, ours, f"{seeds:,}", verdict(claim)
     return f"| {' | '.join(cells)} |"
 
 

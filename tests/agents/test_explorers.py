@@ -20,7 +20,8 @@ from jaxtv.agents import (
     surprise,
 )
 from jaxtv.agents.explorers.ties import break_tie, lowest
-from jaxtv.envs import Corridor, Grid, WithTV, maze, room
+from jaxtv.envs import Corridor, Grid, Step, WithTV, maze, room
+from jaxtv.types import Discrete
 
 KEY = jax.random.key(0)
 DIM = 256
@@ -213,3 +214,30 @@ def test_an_agent_that_was_made_for_another_world_is_refused():
     for message, (env, agent) in misfits.items():
         with pytest.raises(InputError, match=message):
             explore(KEY, env, agent, 5)
+
+
+@jax.tree_util.register_static
+class SlipperyLine:
+    action_spec, observation_shape, state_count = Discrete(2), (1,), 12
+
+    def reset(self, key):
+        return jnp.int32(0), jnp.zeros(1)
+
+    def step(self, key, cell, action):
+        cell = jnp.clip(cell + jax.random.bernoulli(key, 0.6) * (2 * action - 1), 0, 11)
+        return cell, Step(self.observe(cell), jnp.float32(0), jnp.array(False), jnp.array(False))
+
+    def observe(self, cell):
+        return jnp.float32(cell[None])
+
+    def state_id(self, cell):
+        return cell
+
+
+def test_the_planner_maps_a_world_whose_moves_often_fail():
+    places = StateVectors(vsa.unitary(KEY, DIM, (12,)))
+    planner = Planner.create(places, vsa.ExactMemory.empty(DIM, 12), actions=2)
+    walks = jax.vmap(lambda key: explore(key, SlipperyLine(), planner, 150))(
+        jax.random.split(KEY, 8)
+    )
+    assert (walks.coverage[:, -1] == 12).all()

@@ -9,7 +9,7 @@ import pytest
 from jaxtv.agents import PPO, Tally
 from jaxtv.agents.ppo.advantages import advantages
 from jaxtv.agents.ppo.records import with_readings
-from jaxtv.curiosity import Bonus
+from jaxtv.curiosity import Bonus, Reachability
 from jaxtv.envs import Step, rollout, room
 from jaxtv.interop import from_gymnax
 from jaxtv.tallies import repeat_and_record
@@ -114,3 +114,9 @@ def test_curves_pool_their_updates_and_keep_their_length(updates):
     assert state == ends[-1] == updates and len(ends) == min(updates, 100)
     np.testing.assert_allclose(curves["index"], (np.r_[0, ends[:-1]] + ends - 1) / 2)
     assert final["index"] == {3: 2, 250: 237}[updates] and np.isnan(final["never"])
+
+
+def test_reachability_learns_from_episodes_that_are_shorter_than_its_far():
+    ppo = PPO(steps=256, environments=4, hidden=4)
+    training = jax.jit(ppo.train)(KEY, room(4, episode_length=12), Reachability(hidden=4))
+    assert training.final["bonus_loss"] > 0.1

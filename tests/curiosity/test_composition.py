@@ -142,3 +142,13 @@ def test_a_composition_keeps_the_contract():
 def test_bad_parts_are_named(make, message):
     with pytest.raises(InputError, match=message):
         make()
+
+
+@pytest.mark.parametrize(("ridge", "unit"), [(0.1, 1), (1e-6, 1), (0.1, 300)])
+def test_an_ellipse_keeps_its_closed_form_through_a_long_episode(ridge, unit):
+    random = np.random.default_rng(0)
+    states = np.float32(unit * random.normal(size=(10, 16)))
+    path, memory = states[random.integers(0, 10, 5000)].astype(float), Ellipse(ridge=ridge)
+    paid = jax.lax.scan(memory.visit, memory.start(jnp.float32(path[0]), 1.0), path[1:])[1]
+    right = path[-1] @ np.linalg.solve(ridge * np.eye(16) + path[:-1].T @ path[:-1], path[-1])
+    assert paid[-1] == pytest.approx(right, rel=0.01)

@@ -47,7 +47,7 @@ def test_gymnasium_gets_python_values_and_clear_errors():
     with pytest.raises(InputError, match="not in Discrete"):
         env.step(4)
     obs, *rest = env.step(2)
-    assert type(obs) is np.ndarray and repr(rest) == "[1.0, False, True, {}]"
+    assert type(obs) is np.ndarray and repr(rest) == "[1.0, False, True, {'state_id': 1}]"
 
 
 @pytest.mark.parametrize("step_values", [5, 6])
@@ -105,5 +105,16 @@ def test_gymnasiums_late_resets_pair_up_over_several_rollouts():
     second = pair_up(obs[5:9], action[5:9], np.zeros((4, 2), bool), following[8])
     alone = score(bonus, state, start_scoring(bonus, state, obs[5]), second, "none")[1]
     np.testing.assert_allclose(rewards[5:9], alone, 1e-4)
-    with pytest.warns(UserWarning, match="previous_done"):
+    with pytest.raises(InputError, match="previous_done"):
         pair_up(obs[:4], action[:4], done[:4], autoreset="next-step")
+
+
+def test_an_exported_world_still_states_its_limit_its_states_and_its_picture():
+    world = WithTV(room(3, start=(1, 1), episode_length=7))
+    env = to_gymnasium(world, "rgb_array")
+    assert env.spec.max_episode_steps == 7 and env.reset(seed=0)[1] == {"state_id": 4}
+    assert env.render().ndim == 3
+    exported, params = to_gymnax(world)
+    assert params.max_steps_in_episode == 7 and from_gymnax(exported, params) is world
+    assert exported.step_env(KEY, exported.reset(KEY, params)[1], 2, params)[-1]["state_id"] == 5
+    assert WithTV(from_gymnax(*gymnax.make("CartPole-v1")), during_press=0).episode_length == 500

@@ -292,3 +292,15 @@ class Equipped(DoorKeyEnv):
 def test_what_cannot_be_played_exactly_is_refused(env, problem):
     with pytest.raises(InputError, match=problem):
         from_minigrid(env)
+
+
+def test_an_unseen_level_never_repeats_one_of_the_training():
+    def layouts(seeds):
+        env = DoorKeyEnv(size=5)
+        return [env.reset(seed=seed) and env.pprint_grid() for seed in seeds]
+
+    seen, others = layouts(range(20)), layouts(range(100, 140))
+    new = sum(layout not in seen for layout in others)
+    world = from_minigrid("DoorKey-5x5", range(20), unseen_seeds=range(100, 140))
+    assert 0 < len(world.unseen().levels.start) == new < 40
+    assert not hasattr(from_minigrid("Empty-5x5", range(2), unseen_seeds=[9]), "unseen")

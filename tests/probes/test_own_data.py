@@ -106,3 +106,12 @@ def test_a_class_that_only_the_test_has_counts_as_missed():
 def test_bad_data_is_refused_by_name(change, message):
     with pytest.raises(InputError, match=message):
         classification_probe(**{"features": LATENT, "labels": NOISY[:, 0] > 0} | change)
+
+
+def test_tiny_features_are_read_and_rounding_is_not():
+    labels = LATENT[:, 0] > 0
+    assert classification_probe(1e-200 * LATENT, labels).accuracy > 0.95
+    assert regression_probe(1e-200 * LATENT, LATENT[:, 0]).r2 == pytest.approx(1, abs=1e-3)
+    rounded = np.float32(0.7) + np.spacing(np.float32(0.7)) * labels[:, None].astype("f")
+    assert classification_probe(rounded, labels).accuracy < 0.6
+    assert regression_probe(rounded, 1.0 * labels).r2 < 0.01

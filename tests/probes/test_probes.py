@@ -1,5 +1,3 @@
-import warnings
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -7,6 +5,7 @@ import pytest
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import StandardScaler
 
 from jaxtv import InputError
 from jaxtv.probes import logistic_probe, mlp_probe, pair_probe, sensitivity
@@ -21,17 +20,18 @@ MIXING = (np.logspace(1, -2, 6)[:, None] * np.linalg.qr(RNG.normal(size=(6, 6)))
 FEATURES = CAUSES @ MIXING + 5  # ill-conditioned and off centre, as learned features are
 
 
-@pytest.mark.parametrize("l2", [1.0, 1000.0])
+@pytest.mark.parametrize(("l2", "standardize"), [(1.0, False), (1000.0, False), (30.0, True)])
 @pytest.mark.parametrize("classes", [2, 6])
-def test_the_logistic_probe_is_scikit_learn_s(classes, l2):
+def test_the_logistic_probe_is_scikit_learn_s(classes, l2, standardize):
     noisy = CAUSES + 0.5 * NOISE
     targets = noisy > 0.3 if classes == 2 else noisy.argmax(axis=1)[:, None]
     model, x = LogisticRegression(tol=1e-9, max_iter=5000), FEATURES.astype(float)
+    x = StandardScaler().fit(x[:TRAIN]).transform(x) if standardize else x
     expected = [
         model.fit(x[:TRAIN], y[:TRAIN], sample_weight=1 / l2).score(x[TRAIN:], y[TRAIN:])
         for y in targets.T
     ]
-    score = logistic_probe(FEATURES, targets, classes=classes, l2=l2)
+    score = logistic_probe(FEATURES, targets, classes=classes, l2=l2, standardize=standardize)
     np.testing.assert_allclose(score.accuracy, expected, atol=0.005)
 
 
@@ -46,7 +46,7 @@ def test_the_logistic_probe_reaches_the_optimum_where_classes_are_nearly_separab
     # Far from the training examples, only the same weights give the same classes.
     x[2000:] += 5 * rng.normal(size=(1000, 24))
     labels[2000:] = peer.predict(x[2000:].astype(float))
-    assert logistic_probe(x, labels, classes=8).accuracy > 0.97
+    assert logistic_probe(x, labels, classes=8, standardize=False).accuracy > 0.97
 
 
 def test_the_logistic_probe_reaches_the_bayes_rate_of_two_gaussians():
@@ -129,16 +129,33 @@ def test_a_network_separates_easy_classes_from_few_examples_of_many_features(exa
     assert mlp_probe(jax.random.key(0), features, labels, steps=40).accuracy > 0.98
 
 
-def test_a_score_that_the_penalty_decides_is_kept_and_explained():
-    labels = (np.arange(300) % 5 < 2).astype(int)
-    noise = np.random.default_rng(0).normal(size=(300, 2))
-    separable = noise + 10 * labels[:, None]
-    with pytest.warns(UserWarning, match=r"penalty decides.*0\.600, and 1\.000"):
-        assert logistic_probe(1e-4 * separable, labels).accuracy == pytest.approx(0.6)
-    with warnings.catch_warnings(action="error"):
-        assert logistic_probe(separable, labels).accuracy == 1
-        assert logistic_probe(1e-4 * separable, labels, l2=1e-8).accuracy == 1
-        assert logistic_probe(1e-4 * noise, labels).accuracy < 0.7
+PROBES = {
+    "logistic": logistic_probe,
+    "jitted": jax.jit(logistic_probe),
+    "mlp": lambda x, labels: mlp_probe(KEY, x, labels, steps=60),
+    "pair": lambda x, labels: pair_probe(KEY, x[::-1], x, labels, steps=60),
+}
+LABELS = (np.arange(300) % 5 < 2).astype(int)
+SEPARABLE = (NOISE[:300, :2] + 10 * LABELS[:, None]).astype("f")
+
+
+@pytest.mark.parametrize("name", PROBES)
+def test_the_unit_of_the_features_does_not_decide_a_score(name):
+    for unit in (1, 1e-4, 1e-30, 1e30):
+        assert PROBES[name](np.float32(unit) * SEPARABLE, LABELS).accuracy == 1, unit
+
+
+@pytest.mark.parametrize("name", PROBES)
+def test_a_feature_that_only_rounding_moves_holds_nothing(name):
+    constant = np.float32(0.7) + np.spacing(np.float32(0.7)) * np.tile(LABELS[:, None], 2)
+    assert PROBES[name](constant.astype("f"), LABELS).accuracy == pytest.approx(0.6)
+
+
+def test_sensitivity_does_not_depend_on_the_unit():
+    origin = jnp.zeros((2, 2))
+    for unit in (1e-30, 1e30):
+        redrawn = unit * jnp.array([[3.0, 4.0], [1.0, 0.0]])
+        assert sensitivity(origin, redrawn, origin + unit)[0] == pytest.approx(6.5)
 
 
 def test_a_warning_says_where_a_feature_is_not_finite():

@@ -1,5 +1,6 @@
 """All that an explorer is told about its world, and how that becomes a hypervector."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -17,6 +18,8 @@ from jaxtv.types import PyTree
 from jaxtv.vsa import bundle, normalize
 from jaxtv.vsa.algebra import PRECISION
 
+_TRIES = 64
+
 
 class Sensation(NamedTuple):
     """One state, as it is sensed."""
@@ -28,7 +31,7 @@ class Sensation(NamedTuple):
 class Lookahead(NamedTuple):
     """What lies one action away. Each field leads with `[actions]`."""
 
-    sensed: Sensation  # of a noisy world, a sample: not what will happen
+    sensed: Sensation  # of a noisy world, a likely sample: not what will happen
     allowed: Array  # bool: a press, or a move that no wall blocks
     visits: Array  # int32, how often the agent has been in that place
 
@@ -45,11 +48,28 @@ def look_ahead(key: Array, env: Any, state: PyTree, visits: Array) -> Lookahead:
     def attempt(key: Array, action: Array) -> Sensation:
         return sense(env, env.step(key, state, action)[0])
 
-    sensed = jax.vmap(attempt)(jax.random.split(key, len(actions)), actions)
+    def likeliest_move(key: Array, action: Array) -> Sensation:
+        """One try could slip, and pass an open way off as a wall."""
+        tries = jax.vmap(attempt, (0, None))(jax.random.split(key, _TRIES), action)
+        votes = (tries.place[:, None] == tries.place[None, :]).sum(axis=1)
+        best = jnp.where(tries.place != env.state_id(state), votes, 0).argmax()
+        return jax.tree.map(lambda tried: tried[best], tries)
+
+    keys = jax.random.split(key, len(actions))
+    is_sure = _ignores_key(lambda key: attempt(key, actions[0]).place, keys)
+    sensed = jax.vmap(attempt if is_sure else likeliest_move)(keys, actions)
     allowed = sensed.place != env.state_id(state)
     if isinstance(env, WithTV):
         allowed |= actions == env.press
     return Lookahead(sensed, allowed, visits[sensed.place])
+
+
+def _ignores_key(function: Callable[[Array], Array], keys: Array) -> bool:
+    try:
+        jax.eval_shape(jax.vmap(function, out_axes=None), keys)
+    except ValueError:  # the result is batched
+        return False
+    return True
 
 
 @register_dataclass

@@ -31,8 +31,10 @@ from jaxtv.agents.ppo.objective import (
 from jaxtv.agents.ppo.policy import Policy
 from jaxtv.agents.ppo.records import Monitor, Training, with_readings
 from jaxtv.curiosity import Bonus, NoBonus, score, start_scoring
+from jaxtv.curiosity.capacities import for_episodes_of
 from jaxtv.curiosity.scoring import Normalizer, ScoreCarry
 from jaxtv.envs import World, rollouts
+from jaxtv.envs.abilities import episode_length_of
 from jaxtv.errors import OptionError
 from jaxtv.hyperparameters import Hyperparameters
 from jaxtv.learning.convolutions import Convnet
@@ -41,6 +43,8 @@ from jaxtv.observations import with_batch_axis
 from jaxtv.options import Option, option
 from jaxtv.tallies import Kernel, Record, Tally, repeat_and_record
 from jaxtv.types import PyTree
+
+_LONG_EPISODE, _UNSTATED_EPISODE = 4096, 100_000
 
 
 class PPOState(NamedTuple):
@@ -119,6 +123,10 @@ class PPO(Hyperparameters):
     def steps_per_update(self) -> int:
         return self.environments * self.rollout_length
 
+    def longest_episode(self, stated: int | None) -> int | None:
+        """A world's `episode_length`, unless that is both long and more than a training takes."""
+        return stated and min(stated, max(self.updates * self.rollout_length, _LONG_EPISODE))
+
     def make_policy(self) -> Policy:
         """The object that `network` names."""
         return make_policy(self.network, self.hidden, self.convnet)
@@ -127,7 +135,7 @@ class PPO(Hyperparameters):
         self, key: Array, env: World, bonus: Bonus | None = None, monitor: Monitor | None = None
     ) -> PPOState:
         """The state before the first `step`."""
-        bonus, policy = NoBonus() if bonus is None else bonus, self.make_policy()
+        bonus, policy = self._fitted(bonus, env), self.make_policy()
         policy_key, bonus_key, reset_key, _ = jax.random.split(key, 4)
         episodes, obs = begin(reset_key, env, policy, self.environments)
         first = jax.tree.map(lambda part: part[0], obs)
@@ -156,7 +164,7 @@ class PPO(Hyperparameters):
         It tallies `episode_return`, `loss`, `entropy`, `approx_kl`, `clip_fraction`,
         `explained_variance`, the bonus's logs as `bonus_*`, and what the monitor records.
         """
-        bonus, policy = NoBonus() if bonus is None else bonus, self.make_policy()
+        bonus, policy = self._fitted(bonus, env), self.make_policy()
         noise_key, world_key, bonus_key, order_key = jax.random.split(key, 4)
         acting = policy.prepared(state.params, policy_inputs(env, policy, state.episodes.worlds))
         episodes, rollout = collect_rollout(
@@ -231,14 +239,22 @@ class PPO(Hyperparameters):
         episodes: int = 100,
         *,
         greedy: bool = False,
-        max_steps: int = 100_000,
+        max_steps: int | None = None,
     ) -> Evaluation:
         """Plays whole episodes without learning, in any world of the same shape.
 
-        Actions are sampled as in training, unless `greedy` takes the likeliest.
+        Actions are sampled as in training, unless `greedy` takes the likeliest. An episode is
+        cut short at `max_steps`: by default 100,000, or the world's own longer limit.
         """
+        max_steps = (
+            max(episode_length_of(env) or 0, _UNSTATED_EPISODE) if max_steps is None else max_steps
+        )
         episodes = Option(int, minimum=1).read("episodes", episodes)
         return play_episodes(key, env, self.make_policy(), params, episodes, max_steps, greedy)
+
+    def _fitted(self, bonus: Bonus | None, env: World) -> Bonus:
+        length = self.longest_episode(episode_length_of(env))
+        return NoBonus() if bonus is None else for_episodes_of(bonus, length)
 
     def _learn(
         self, key: Array, state: PPOState, env: World, examples: Examples, memory: PyTree

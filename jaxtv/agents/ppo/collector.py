@@ -11,6 +11,7 @@ from jaxtv.agents.ppo.records import episode_totals
 from jaxtv.curiosity import Bonus
 from jaxtv.envs import World
 from jaxtv.envs.abilities import ObservesCodes
+from jaxtv.envs.consistency import require_consistent_observations
 from jaxtv.envs.rollouts import rendered, run_together
 from jaxtv.errors import InputError
 from jaxtv.learning.classes import log_probabilities
@@ -77,6 +78,7 @@ def bonus_inputs(env: Any, bonus: Bonus, steps: Transition) -> Transition:
 
 def begin(key: Array, env: World, policy: Policy, count: int) -> tuple[Episodes, PyTree]:
     """`count` new episodes, and their first observations."""
+    require_consistent_observations(env)
     worlds, obs = jax.vmap(env.reset)(jax.random.split(key, count))
     memory = jax.vmap(policy.first_memory, axis_size=count)()
     return Episodes(worlds, memory, jnp.zeros(count, jnp.float32)), obs

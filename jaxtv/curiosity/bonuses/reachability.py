@@ -36,7 +36,8 @@ class Reachability(DistanceBonus):
     - The similarity is a distance between 16 features. Theirs is a deep perceptron on a pair of
       ResNet embeddings.
     - It learns online, from each rollout alone, with the two classes weighted equally. So rollouts
-      must be longer than `far`, and it learns nothing from episodes that are not.
+      must be longer than `far`. Where no episode of a rollout is, `far` becomes half the longest,
+      and `near` shrinks with it.
     - A full memory drops its oldest state, where theirs drops a random one.
     - The last step of an episode is paid like any other.
     """
@@ -80,9 +81,11 @@ class Reachability(DistanceBonus):
             problem = f"Reachability needs rollouts of more steps than its far, {self.far}"
             raise InputError(f"{problem}, and these have {len(steps.valid)}")
         ahead = steps_ahead(steps)
-        is_far = jax.random.bernoulli(label_key, jnp.float32(0.5), ahead.shape) & (ahead > self.far)
-        least = jnp.where(is_far, self.far + 1, 1)
-        most = jnp.where(is_far, ahead, jnp.minimum(ahead, self.near))
+        far = jnp.where(ahead.max() > self.far, self.far, jnp.maximum(ahead.max() // 2, 1))
+        near = jnp.maximum(self.near * far // self.far, 1)
+        is_far = jax.random.bernoulli(label_key, jnp.float32(0.5), ahead.shape) & (ahead > far)
+        least = jnp.where(is_far, far + 1, 1)
+        most = jnp.where(is_far, ahead, jnp.minimum(ahead, near))
         offsets = jax.random.randint(offset_key, ahead.shape, least, most + 1, jnp.int32)
         far_share = is_far.sum(dtype=jnp.float32) / jnp.maximum(
             steps.valid.sum(dtype=jnp.float32), 1

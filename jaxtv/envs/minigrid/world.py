@@ -177,7 +177,9 @@ class MiniGrid:
     @property
     def unseen(self) -> Any:
         if self.unseen_levels is None:
-            raise AttributeError("this world was made without unseen seeds")
+            raise AttributeError(
+                "this world has no unseen seeds, or their levels all repeat its own"
+            )
         return self._on_unseen_levels
 
     def _on_unseen_levels(self) -> Self:

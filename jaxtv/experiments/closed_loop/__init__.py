@@ -2,6 +2,7 @@
 
 from jaxtv.experiments.closed_loop.config import ClosedLoopConfig
 from jaxtv.experiments.closed_loop.protocol import advance, finish, init, run, world_of
+from jaxtv.experiments.tv_options import DefaultArm
 from jaxtv.lazy import LazyFunction
 from jaxtv.sweeps import Experiment
 
@@ -12,7 +13,7 @@ experiment = Experiment(
     run,
     ClosedLoopConfig(),
     question="Which noisy TV captures a PPO agent that is paid by which bonus?",
-    grid={"tv": ["frozen", "flicker", "slot"]},
+    grid={"tv": [DefaultArm.frozen, DefaultArm.flicker, DefaultArm.slot]},
     revision=2,
     headline=(
         "press_rate",
@@ -22,6 +23,7 @@ experiment = Experiment(
         "cumulative_coverage",
         "goal_rate",
         "episode_return",
+        "score",
         "unseen_return",
         "tv_share",
     ),

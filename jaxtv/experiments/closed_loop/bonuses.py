@@ -7,10 +7,12 @@ from typing import Any
 
 from jaxtv.blueprints import Blueprint, unused_fields
 from jaxtv.curiosity import Bonus, Composite
+from jaxtv.curiosity.capacities import for_episodes_of, open_capacities
 from jaxtv.curiosity.learned import FeatureBonus
 from jaxtv.envs.abilities import NumbersStates
 from jaxtv.errors import InputError, OptionError
-from jaxtv.experiments.closed_loop.worlds import traits_of
+from jaxtv.experiments.closed_loop.worlds import episode_length_of, traits_of
+from jaxtv.options import plain
 from jaxtv.parts import Fields, Part, remember_last, with_values
 from jaxtv.references import canonical, resolve
 
@@ -41,8 +43,8 @@ _TWINS_OF_BUILT_INS = {
     "learning_rate": "bonus_learning_rate",
     "episodic": "episodic_counts",
 }
-# A built-in bonus's networks are of the policy's size, and its memory holds a whole episode.
-_SHARED_WITH_BUILT_INS = {"hidden": "hidden", "convnet": "convnet", "capacity": "world"}
+# A built-in bonus's networks are of the policy's size.
+_SHARED_WITH_BUILT_INS = {"hidden": "hidden", "convnet": "convnet"}
 # What the first release ran these with, beside its `d` and its `bonus_learning_rate`.
 FIRST_DEFAULTS: dict[str, dict[str, Any]] = {
     "e3b": {"features.layer_norm": False, "epochs": 2},
@@ -75,8 +77,11 @@ def _offered(name: str) -> Fields:
     shared: dict[str, str] = {}
     if canonical("bonus", name, BONUSES) in BONUSES:
         twins, shared = twins | _TWINS_OF_BUILT_INS, _SHARED_WITH_BUILT_INS
+    following = dict.fromkeys(open_capacities(blueprint.example), "world")
     return {
-        name: field._replace(twin=_by_ending(name, twins), follows=_by_ending(name, shared))
+        name: field._replace(
+            twin=_by_ending(name, twins), follows=following.get(name) or _by_ending(name, shared)
+        )
         for name, field in blueprint.fields.items()
         if name not in _counting_parts(blueprint, kind)
     }
@@ -103,10 +108,10 @@ def _with_values(config: Any) -> Fields:
     fields = _offered(config.bonus)
     for name, field in fields.items():
         if field.follows == "world":
-            length = traits_of(config).episode_length
+            length = episode_length_of(config)
             fields[name] = field._replace(value=length + 1) if length else field
         elif field.follows:
-            fields[name] = field._replace(value=getattr(config, field.follows))
+            fields[name] = field._replace(value=plain(getattr(config, field.follows)))
     return with_values(fields, config, config.bonus_options)
 
 
@@ -147,4 +152,5 @@ def default_bonus(name: str, state_count: int | None = 1) -> Bonus:
 def make_bonus(config: Any, env: Any) -> Bonus:
     """The bonus of a run in the world `env`."""
     state_count = env.state_count if isinstance(env, NumbersStates) else None
-    return _build(config.bonus, _with_values(config), state_count)
+    # The row has the capacities that are in effect, so PPO must not choose others.
+    return for_episodes_of(_build(config.bonus, _with_values(config), state_count), None)

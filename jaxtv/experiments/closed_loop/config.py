@@ -1,7 +1,7 @@
 """The options of the closed loop: which bonus, which world and which TV, and those of PPO."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
@@ -13,15 +13,21 @@ from jaxtv.envs import Arm
 from jaxtv.envs.abilities import HasMap, PlacesTV, Renders, Waits
 from jaxtv.errors import OptionError
 from jaxtv.experiments.closed_loop.bonuses import BONUS, BONUSES
-from jaxtv.experiments.closed_loop.worlds import WORLD, traits_of
-from jaxtv.experiments.tv_options import bits_option, redraw_option, scale_option, tv_option
-from jaxtv.experiments.world_names import WORLD_NAMES
+from jaxtv.experiments.closed_loop.worlds import WORLD, stated_by_world, traits_of
+from jaxtv.experiments.tv_options import (
+    DefaultArm,
+    bits_option,
+    redraw_option,
+    scale_option,
+    tv_option,
+)
+from jaxtv.experiments.world_names import GRIDS, WORLD_NAMES
 from jaxtv.experiments.worlds import find_world
 from jaxtv.experiments.worlds.grids import twinned
 from jaxtv.learning.convolutions import Convnet
 from jaxtv.learning.networks import MAX_UNITS
 from jaxtv.observations import has_image, one_array_shape
-from jaxtv.options import Unset, is_tracer, option, unset
+from jaxtv.options import Config, Unset, amended, is_tracer, option, options_of, unset
 from jaxtv.parts import Part, part_options, read_settings
 from jaxtv.references import canonical
 from jaxtv.types import ActionSpec, Discrete
@@ -58,7 +64,30 @@ def _sets(part: Part, twin: str) -> Callable[[Any], bool]:
 def _grid_option(name: str) -> Any:
     declared, default, *_ = twinned(name)[name]
     bounds: dict[str, Any] = {"minimum": declared.minimum, "maximum": declared.maximum}
-    return option(default, f"of a grid: {declared.help}", applies=_sets(WORLD, name), **bounds)
+    default = default if name == "size" else unset(default)
+    field = option(default, f"of a grid: {declared.help}", applies=_sets(WORLD, name), **bounds)
+    reason = "this world has no such option: --help lists its own"
+    return amended(field, follows="world" if name != "size" else None, if_idle=lambda *_: reason)
+
+
+def _of_the_tv(field: Any) -> Any:
+    def if_idle(values: Any, given: set[str]) -> str | None:
+        return None if "tv" in given else "this world has a TV only if tv names one, such as slot"
+
+    return amended(field, if_idle=if_idle)
+
+
+def _without_pixels(values: Any, given: set[str]) -> str | None:
+    return "this world has no render method to draw them" if "pixels" in values else None
+
+
+def _following_the_world(field: Any) -> Any:
+    """With a default that a world's own settings replace."""
+    return amended(field, default=unset(field.default), follows="world")
+
+
+def _of_ppo(name: str) -> Any:
+    return _following_the_world(PPO.__dataclass_fields__[name])
 
 
 @dataclass(frozen=True)
@@ -75,18 +104,21 @@ class _Question:
     size: int = _grid_option("size")
     goal: bool = _grid_option("goal")
     episode_length: int = _grid_option("episode_length")
-    observation: Literal["vector", "pixels"] = option(
-        "vector",
-        "pixels shows a picture of the whole world in place of its own observation",
-        applies=lambda config: _can(config, Renders),
+    observation: Literal["vector", "pixels"] = amended(
+        option(
+            "vector",
+            "pixels shows a picture of the whole world in place of its own observation",
+            applies=lambda config: _can(config, Renders),
+        ),
+        if_idle=_without_pixels,
     )
     scale: int = scale_option(lambda c: _is_drawn(c) or (_sees_pixels(c) and _has_tv(c)))
-    tv: Arm | None = tv_option(Arm.slot)
-    tv_range: Literal["everywhere", "nearby"] = option(
-        "everywhere", "where the screen shows and the button works", applies=_has_tv
+    tv: Arm | None = amended(tv_option(DefaultArm.slot), follows="world")
+    tv_range: Literal["everywhere", "nearby"] = _of_the_tv(
+        option("everywhere", "where the screen shows and the button works", applies=_has_tv)
     )
-    bits: int = bits_option(_has_tv)
-    redraw: float = redraw_option()
+    bits: int = _of_the_tv(bits_option(_has_tv))
+    redraw: float = _of_the_tv(redraw_option())
     during_press: int = option(
         0,
         "the action that a world takes during a press, if it cannot wait",
@@ -111,29 +143,35 @@ class _Question:
         "keep the forward loss from shaping inverse features; auto does, except in ride",
         applies=_sets(BONUS, "stop_gradient"),
     )
-    episodic_counts: bool = option(
-        False, "count anew in each episode", applies=_sets(BONUS, "episodic_counts")
+    episodic_counts: bool = _following_the_world(
+        option(False, "count anew in each episode", applies=_sets(BONUS, "episodic_counts"))
     )
     _: KW_ONLY
-    redraw_share: float = option(
-        1.0,
-        "the share of the screen that a redraw resamples; a small one drifts, or nudges",
-        minimum=0,
-        maximum=1,
-        applies=lambda config: config.tv in (Arm.slot, Arm.flicker),
-        in_old_rows=1.0,
+    redraw_share: float = _of_the_tv(
+        option(
+            1.0,
+            "the share of the screen that a redraw resamples; a small one drifts, or nudges",
+            minimum=0,
+            maximum=1,
+            applies=lambda config: config.tv in (Arm.slot, Arm.flicker),
+            in_old_rows=1.0,
+        )
     )
-    screen: Screen = option(
-        "bits",
-        "random bits, one of eight fixed pictures, or normal noise",
-        applies=lambda config: config.tv not in (None, Arm.blank),
-        in_old_rows="bits",
+    screen: Screen = _of_the_tv(
+        option(
+            "bits",
+            "random bits, one of eight fixed pictures, or normal noise",
+            applies=lambda config: config.tv not in (None, Arm.blank),
+            in_old_rows="bits",
+        )
     )
-    tv_mixing: bool = option(
-        False,
-        "turn the whole observation by a fixed random rotation",
-        applies=_has_tv,
-        in_old_rows=False,
+    tv_mixing: bool = _of_the_tv(
+        option(
+            False,
+            "turn the whole observation by a fixed random rotation",
+            applies=_has_tv,
+            in_old_rows=False,
+        )
     )
     bonus_options: Mapping[str, Any] = part_options(BONUS)  # what `--bonus.NAME` sets
     world_options: Mapping[str, Any] = part_options(WORLD)
@@ -148,13 +186,22 @@ class _Question:
 class ClosedLoopConfig(PPO, _Question):
     """It has the methods of the run's `PPO` too.
 
-    Unless they are given, `d` and `bonus_learning_rate` hold the bonus's own defaults, and follow
-    the bonus into another config. To carry the number itself over, give `int(config.d)`.
+    Unless they are given, `d` and `bonus_learning_rate` hold the bonus's own defaults, and `tv`,
+    `coefficient` and PPO's main settings hold the world's. Such a default follows the bonus or the
+    world into another config. To carry the number itself over, give `int(config.d)`.
     """
 
-    coefficient: float = option(
-        1.0, "the weight of the bonus, the reward's being 1", minimum=0, applies=_has_bonus
+    coefficient: float = _following_the_world(
+        option(1.0, "the weight of the bonus, the reward's being 1", minimum=0, applies=_has_bonus)
     )
+    environments: int = _of_ppo("environments")
+    rollout_length: int = _of_ppo("rollout_length")
+    hidden: int = _of_ppo("hidden")
+    learning_rate: float = _of_ppo("learning_rate")
+    discount: float = _of_ppo("discount")
+    gae_lambda: float = _of_ppo("gae_lambda")
+    entropy_weight: float = _of_ppo("entropy_weight")
+    anneal: bool = _of_ppo("anneal")
     normalizer: Normalizer = option(
         "returns", "whose running spread the bonus is divided by", applies=_has_bonus
     )
@@ -164,7 +211,7 @@ class ClosedLoopConfig(PPO, _Question):
     convnet: Convnet = option("small", "what reads an image", applies=_sees_pixels)
 
     def __post_init__(self) -> None:
-        super().__post_init__()
+        Config.__post_init__(self)
         vars(self).update(
             world=find_world(self.world).name, bonus=canonical("bonus", self.bonus, BONUSES)
         )
@@ -176,9 +223,24 @@ class ClosedLoopConfig(PPO, _Question):
         for name in ("d", "bonus_learning_rate"):
             if isinstance(getattr(self, name), Unset):
                 vars(self)[name] = unset(own.get(name, getattr(_Question, name)))
+        self._follow_the_world()
+        super().__post_init__()
         self._check_world()
         for part in (WORLD, BONUS):
             self._refuse_overridden_twins(part)
+
+    def _follow_the_world(self) -> None:
+        def fill(defaults: Mapping[str, Any], names: Iterable[str]) -> None:
+            for name in (name for name in names if isinstance(getattr(self, name), Unset)):
+                vars(self)[name] = unset(defaults.get(name, getattr(ClosedLoopConfig, name)))
+
+        shaping = ["goal", "episode_length"]  # the traits depend on these
+        fill(stated_by_world(self), shaping)
+        settings = traits_of(self).settings
+        following = [name for name, each in options_of(self).items() if each.follows]
+        fill({**settings, **settings.get(self.bonus, {})}, set(following) - {*shaping, "tv"})
+        if isinstance(self.tv, Unset) and self.world not in GRIDS:
+            vars(self)["tv"] = None  # so that its return is the benchmark's
 
     def _check_world(self) -> None:
         traits = traits_of(self)

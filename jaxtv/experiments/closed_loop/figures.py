@@ -34,6 +34,7 @@ TITLES = {
     "cumulative_coverage": "cells ever seen",
     "goal_rate": "episodes that reach the goal",
     "episode_return": "return per episode",
+    "score": "the benchmark's score, in percent",
 }
 _DIAGNOSTICS = {
     "entropy": "entropy of the policy",
@@ -42,7 +43,7 @@ _DIAGNOSTICS = {
     "explained_variance": "variance explained by the critic",
 }
 _RATIOS = ("sensitivity", "press_ratio")
-_OUTCOMES = ("press_rate", "watch_rate", "coverage", "goal_rate", "episode_return")
+_OUTCOMES = ("press_rate", "watch_rate", "coverage", "goal_rate", "episode_return", "score")
 _TV_OPTIONS = ("tv", "tv_range", "redraw", "redraw_share", "screen", "tv_mixing", "bits")
 _MAX_ROWS, _MAX_DOTS = 24, 64
 _RANDOM: dict[str, Any] = {

@@ -10,10 +10,11 @@ from jax import Array
 from jaxtv.agents import Tally
 from jaxtv.agents.ppo.records import episode_totals
 from jaxtv.envs import WithTV
-from jaxtv.envs.abilities import HasCells, NumbersStates
+from jaxtv.envs.abilities import Achieves, HasCells, NumbersStates
 from jaxtv.types import PyTree, Transition
 
 TRAPPED = 0.5  # the share of steps, pressing or watching, above which an agent is
+ACHIEVED = "achievement_"
 
 
 def is_trapped(rates: dict[str, Array]) -> Array:
@@ -48,6 +49,11 @@ class Behaviour:
         if seen:
             places = [_each(self._cell, steps.extras[name]) for name in ("state", "next_state")]
             seen, tallies["coverage"] = _cover(seen, places, steps)
+        if isinstance(self.env, Achieves):
+            ended = steps.terminated | steps.truncated
+            reached = _each(self.env.achievements, steps.extras["next_state"]) & ended[..., None]
+            counts = zip(self.env.achievement_names, reached.sum(axis=(0, 1)), strict=True)
+            tallies |= {ACHIEVED + name: Tally(count, ended.sum()) for name, count in counts}
         if isinstance(self.env, WithTV):
             at_tv = steps.action == self.env.press
             tallies["press_rate"] = Tally(at_tv.sum(), at_tv.size)

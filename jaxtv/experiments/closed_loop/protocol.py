@@ -4,17 +4,18 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Self, TypeVar
 
 import jax
+import jax.numpy as jnp
 from jax import Array
 
 from jaxtv.agents import Monitor
 from jaxtv.agents.ppo.algorithm import PPOState
 from jaxtv.agents.ppo.baseline import BaselineState, baseline_kernel, start_baseline
 from jaxtv.envs import WithTV
-from jaxtv.envs.abilities import HasMap, HasUnseenLevels
+from jaxtv.envs.abilities import Achieves, HasMap, HasUnseenLevels
 from jaxtv.experiments.closed_loop.bonuses import make_bonus
 from jaxtv.experiments.closed_loop.config import ClosedLoopConfig
 from jaxtv.experiments.closed_loop.incentives import Incentives
-from jaxtv.experiments.closed_loop.monitors import Behaviour, is_trapped
+from jaxtv.experiments.closed_loop.monitors import ACHIEVED, Behaviour, is_trapped
 from jaxtv.experiments.closed_loop.worlds import make_world
 from jaxtv.sweeps import Curve, Stages, Start
 from jaxtv.tallies import Kernel, Record, Tally
@@ -90,6 +91,23 @@ def advance(key: Array, config: ClosedLoopConfig) -> Kernel:
     return kernel
 
 
+def _scored(record: Record, env: Achieves) -> Record:
+    """With the world's score. Each achievement keeps only its final rate."""
+
+    def score(rates: Mapping[str, Array], suffix: str = "") -> Array:
+        names = (ACHIEVED + name + suffix for name in env.achievement_names)
+        return jnp.apply_along_axis(env.score, 0, jnp.stack([rates[name] for name in names]))
+
+    curves = {name: x for name, x in record.curves.items() if not name.startswith(ACHIEVED)}
+    final = {
+        name: level
+        for name, level in record.final.items()
+        if not (name.startswith(ACHIEVED) and name.endswith(_RANDOM))
+    }
+    final |= {"score": score(record.final), f"score{_RANDOM}": score(record.final, _RANDOM)}
+    return Record(curves | {"score": score(record.curves)}, record.steps, final)
+
+
 def finish(key: Array, config: ClosedLoopConfig, state: State, record: Record) -> dict[str, Any]:
     env = world_of(key, config)
     if state.training is None:
@@ -98,6 +116,8 @@ def finish(key: Array, config: ClosedLoopConfig, state: State, record: Record) -
         record = Record(curves | record.curves, record.steps, final | record.final)
     else:
         training = config.outcome(state.training, record)
+    if isinstance(env, Achieves):
+        record = _scored(record, env)
     ever_seen = [name for name in record.curves if name.startswith("cumulative_coverage")]
     final = record.final | {name: record.curves[name][-1] for name in ever_seen}
     if isinstance(env, HasUnseenLevels):

@@ -1,5 +1,6 @@
 """The world that a config describes, with its pixels and its TV."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import jax.numpy as jnp
@@ -13,11 +14,26 @@ from jaxtv.parts import Fields, Part, remember_last, with_values
 
 
 def _with_values(config: Any) -> Fields:
-    return with_values(find_world(config.world).fields, config, config.world_options)
+    source = find_world(config.world)
+    fields = with_values(source.fields, config, config.world_options)
+    for name, value in source.derive({name: each.value for name, each in fields.items()}).items():
+        if name not in config.world_options:
+            fields[name] = fields[name]._replace(value=value, follows="world")
+    return fields
 
 
 def _values(config: Any) -> dict[str, Any]:
     return {name: field.value for name, field in _with_values(config).items()}
+
+
+def stated_by_world(config: Any) -> Mapping[str, Any]:
+    """The defaults of `goal` and `episode_length`, where a user's grid has its own."""
+    return find_world(config.world).stated(_values(config))
+
+
+def episode_length_of(config: Any) -> int | None:
+    """The longest episode of a run, if the world states a limit."""
+    return config.longest_episode(traits_of(config).episode_length)
 
 
 @remember_last

@@ -13,7 +13,7 @@ from jaxtv.errors import OptionError
 from jaxtv.experiments.closed_loop import ClosedLoopConfig
 from jaxtv.experiments.closed_loop.bonuses import BONUS
 from jaxtv.experiments.gauntlet.course import TASKS, TV, TVS, VERSION, TaskName
-from jaxtv.options import Config, is_tracer, option, options_of
+from jaxtv.options import Config, is_tracer, option, options_of, plain
 from jaxtv.parts import Fields, Part, part_options, remember_last
 
 _OF_THE_BONUS = (
@@ -47,9 +47,9 @@ _BONUS = Part(
 
 def _as_in_the_loop(name: str) -> Any:
     declared = options_of(ClosedLoopConfig())[name]
-    applies = declared.applies
+    applies, default = declared.applies, getattr(ClosedLoopConfig, name)
     return option(
-        getattr(ClosedLoopConfig, name),
+        plain(default) if declared.follows else default,  # an entrant is alike in every task
         declared.help,
         minimum=declared.minimum,
         maximum=declared.maximum,

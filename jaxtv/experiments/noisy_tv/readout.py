@@ -1,5 +1,6 @@
 """What a frozen encoder holds: content, change, position and sensitivity."""
 
+import functools
 from collections.abc import Callable
 
 import jax
@@ -15,6 +16,7 @@ from jaxtv.probes import Score, logistic_probe, mlp_probe, pair_probe, sensitivi
 
 MLP_BITS = 8
 SCATTER_SIZE = 1000
+_linear_probe = functools.partial(logistic_probe, standardize=False)  # as published
 
 
 def read_out(
@@ -55,11 +57,11 @@ def read_out(
     control = True, phi, jnp.where(redrawn[:, None], phi_redrawn, phi), redrawn
     pairs = jax.lax.map(ask, tuple(map(jnp.array, zip(change, control, strict=True))))
     probed = {
-        "content_linear": logistic_probe(features, bits),
+        "content_linear": _linear_probe(features, bits),
         "content_mlp": mlp_probe(content_key, features, bits[:, :MLP_BITS]),
         "change": Score(pairs.accuracy[0], pairs.chance[0]),
         "change_control": Score(pairs.accuracy[1], pairs.chance[1]),
-        "position": logistic_probe(features, states.world.position, classes=config.cells),
+        "position": _linear_probe(features, states.world.position, classes=config.cells),
     }
     scores = {name: score.accuracy.mean() for name, score in probed.items()} | scores
     chances = {f"{name}_chance": score.chance.mean() for name, score in probed.items()}

@@ -12,7 +12,7 @@ from jaxtv.blueprints import Blueprint
 from jaxtv.errors import OptionError
 from jaxtv.experiments.world_names import GRIDS, NO_GRID
 from jaxtv.experiments.worlds.source import Source
-from jaxtv.options import option
+from jaxtv.options import Unset, option
 from jaxtv.parts import Fields
 from jaxtv.references import resolve
 
@@ -53,17 +53,28 @@ def grid_source(name: str, layout: Callable[..., Any], from_corner: bool = False
     shared = twinned("size", "goal", "episode_length")
     own = Blueprint(layout, skip=shared, positional=2)
 
-    def build(key: Array, values: Mapping[str, Any]) -> envs.Grid:
+    def laid_out(key: Array, values: Mapping[str, Any]) -> envs.Grid:
         grid = own.build({name: values[name] for name in own.fields}, key, values["size"])
         if not isinstance(grid, envs.Grid):
             raise OptionError("world", name, NO_GRID)
-        grid = replace(grid, episode_length=values["episode_length"])
+        return grid
+
+    def read_stated(key: Array, values: Mapping[str, Any]) -> dict[str, Any]:
+        grid = laid_out(key, values)
+        has_length = not isinstance(grid.episode_length, Unset)
+        length = {"episode_length": grid.episode_length} if has_length else {}
+        return {"goal": grid.goal is not None} | length
+
+    def build(key: Array, values: Mapping[str, Any]) -> envs.Grid:
+        grid = replace(laid_out(key, values), episode_length=values["episode_length"])
         if from_corner:
             grid = replace(grid, start=jnp.int32(0))
         if values["goal"] and grid.goal is None:
             distances = grid.distances()
             in_reach = jnp.where(distances <= grid.episode_length, distances, -1)
             grid = replace(grid, goal=in_reach.argmax().astype(jnp.int32))
-        return grid
+        return grid if values["goal"] else replace(grid, goal=None)
 
-    return Source(name, shared | own.fields, build)
+    return Source(
+        name, shared | own.fields, build, read_stated=None if from_corner else read_stated
+    )

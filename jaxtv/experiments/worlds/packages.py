@@ -1,6 +1,7 @@
 """The worlds of other packages, by name."""
 
 import contextlib
+import functools
 import importlib
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -16,7 +17,7 @@ from jaxtv.experiments.worlds.grids import twinned
 from jaxtv.experiments.worlds.source import Source
 from jaxtv.interop import from_gymnax, from_minigrid, from_xminigrid
 from jaxtv.interop.extras import require
-from jaxtv.interop.gymnax_mends import mend
+from jaxtv.interop.gymnax_mends import UNREAD, derived_params, mend
 from jaxtv.interop.minigrid_in import MAX_LEVELS
 from jaxtv.interop.minigrid_in.names import make_environment, spelled_name
 from jaxtv.options import option
@@ -58,7 +59,9 @@ def minigrid_source(name: str) -> Source:
 def gymnax_source(name: str) -> Source:
     name = _spelled("gymnax", name, require("gymnax").registered_envs)
     source = _with_params(f"gymnax:{name}", lambda values: _gymnax(name, values.get("size", 9)))
-    return replace(source, fields=twinned("size") | source.fields) if "DeepSea" in name else source
+    fields = {n: field for n, field in source.fields.items() if n not in UNREAD.get(name, ())}
+    fields = twinned("size") | fields if "DeepSea" in name else fields
+    return replace(source, fields=fields, derive=functools.partial(derived_params, name))
 
 
 def make_gymnax(name: str, size: int) -> Any:
@@ -99,7 +102,16 @@ def xminigrid_source(name: str) -> Source:
         name = _spelled("xminigrid", name if has_prefix else f"MiniGrid-{name}", known)
         made = require("xminigrid").make(name)
     source = _with_params(f"xminigrid:{name}", lambda values: made, from_xminigrid)
-    return replace(source, fields={n: x for n, x in source.fields.items() if n != "render_mode"})
+    fields = {name: field for name, field in source.fields.items() if name != "render_mode"}
+
+    env, params = made
+
+    def derive(values: Mapping[str, Any]) -> dict[str, Any]:
+        size = {side: values[side] for side in ("height", "width")}
+        is_registered = size == {"height": params.height, "width": params.width}
+        return {"max_steps": (params if is_registered else env.default_params(**size)).max_steps}
+
+    return replace(source, fields=fields, derive=derive)
 
 
 def _spelled(package: str, name: str, known: Iterable[str]) -> str:

@@ -1,5 +1,6 @@
 """A named way to make a world, and what can be known of that world before it is made."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from jax import Array
 from jaxtv.blueprints import unused_fields
 from jaxtv.envs import abilities
 from jaxtv.errors import OptionError
+from jaxtv.experiments.worlds.settings import settings_for
 from jaxtv.parts import Fields
 from jaxtv.types import ActionSpec
 
@@ -33,6 +35,7 @@ class Traits(NamedTuple):
     state_count: int | None
     episode_length: int | None
     unused: frozenset[str]  # options
+    settings: Mapping[str, Any]  # of the closed loop, that learn in it
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,10 @@ class Source:
     fields: Fields
     build: Build
     build_sample: Build | None = None  # a world of the same traits, where `build` is slow
+    # From the options' values, the defaults of those that depend on others.
+    derive: Callable[[Mapping[str, Any]], Mapping[str, Any]] = lambda values: {}
+    # The options of a grid that the made world has its own values for.
+    read_stated: Callable[[Array, Mapping[str, Any]], Mapping[str, Any]] | None = None
 
     def make(self, key: Array, values: Mapping[str, Any], sample: bool = False) -> Any:
         """`build`, with a world's own checks of its values as errors of the option."""
@@ -56,6 +63,9 @@ class Source:
     def traits(self, values: Mapping[str, Any]) -> Traits:
         """They are taken not to depend on the floats."""
         return _traits(self, _Values(values, self.fields))
+
+    def stated(self, values: Mapping[str, Any]) -> Mapping[str, Any]:
+        return _stated(self, _Values(values, self.fields)) if self.read_stated else {}
 
 
 class _Values(dict[str, Any]):
@@ -78,6 +88,14 @@ class _Values(dict[str, Any]):
 
 
 @functools.lru_cache(maxsize=1024)
+def _stated(source: Source, values: _Values) -> Mapping[str, Any]:
+    found: dict[str, Any] = {}
+    reader = dataclasses.replace(source, build=source.read_stated, build_sample=None)  # type: ignore[arg-type]
+    jax.eval_shape(lambda: found.update(reader.make(jax.random.key(0), values)))
+    return found
+
+
+@functools.lru_cache(maxsize=1024)
 def _traits(source: Source, values: _Values) -> Traits:
     found = []
 
@@ -88,15 +106,15 @@ def _traits(source: Source, values: _Values) -> Traits:
             problem = f"must be a World, or make one: {type(world).__name__} has no {lacking[0]}"
             raise OptionError("world", source.name, problem)
         has = frozenset(each for each in _ABILITIES if isinstance(world, each))
-        length = getattr(world, "episode_length", None)
         found.append(
             Traits(
                 world.observation_shape,
                 world.action_spec,
                 has,
                 world.state_count if abilities.NumbersStates in has else None,
-                length if isinstance(length, int) else None,
+                abilities.episode_length_of(world),
                 frozenset(unused_fields(world)),
+                settings_for(world),
             )
         )
 

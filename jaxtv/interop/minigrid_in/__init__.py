@@ -2,7 +2,7 @@
 
 import copy
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import jax
@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxtv.envs.minigrid import tiles as t
-from jaxtv.envs.minigrid.world import Levels, MiniGrid
+from jaxtv.envs.minigrid.world import GONE, Levels, MiniGrid
 from jaxtv.errors import InputError
 from jaxtv.interop.minigrid_in.cache import cached_levels
 from jaxtv.interop.minigrid_in.names import make_environment
@@ -32,7 +32,8 @@ def from_minigrid(
     Args:
         env: One of Farama's environments, or a name such as `"MultiRoom-N7-S4"`. It is not changed.
         seeds: One for each level. The levels of Farama's own classes are cached on disk.
-        unseen_seeds: Those of `world.unseen()`, which a policy can be tested on.
+        unseen_seeds: Those of `world.unseen()`, which a policy can be tested on. A level that is
+            also among those of `seeds` is dropped, and a world with none left has no `unseen`.
         flat: Observe one vector, and not an image with 20 channels.
     """
     env = copy.deepcopy(bare_environment(make_environment(env) if isinstance(env, str) else env))
@@ -44,7 +45,7 @@ def from_minigrid(
         raise InputError(f"seed {min(shared)} is among both seeds and unseen_seeds")
     both = [cached_levels(env, each) if each else None for each in (seeds, unseen_seeds)]
     with jax.ensure_compile_time_eval():  # under `jit` too, they stay one array each
-        levels, unseen = jax.tree.map(jnp.asarray, both)
+        levels, unseen = jax.tree.map(jnp.asarray, (both[0], _without_repeats(*both)))
     return MiniGrid(
         levels,
         unseen,
@@ -66,6 +67,21 @@ def _read_seeds(name: str, seeds: Iterable[int]) -> tuple[int, ...]:
         raise InputError(f"{name} lists too many levels: the limit is {MAX_LEVELS:,}")
     seed = Option(int, minimum=0)
     return tuple(n if type(n) is int and n >= 0 else seed.read(name, n) for n in listed)
+
+
+def _without_repeats(seen: Any, unseen: Levels | None) -> Levels | None:
+    if unseen is None:
+        return None
+    known = set(_signatures(seen))
+    is_new = np.array([signature not in known for signature in _signatures(unseen)])
+    return Levels(*(field[is_new] for field in unseen)) if is_new.any() else None
+
+
+def _signatures(levels: Levels) -> Iterator[tuple[Any, ...]]:
+    """Equal for equal levels, however far their objects are padded."""
+    for layout, start, facing, places, tiles in zip(*levels, strict=True):
+        exists = places != GONE
+        yield layout.tobytes(), start, facing, places[exists].tobytes(), tiles[exists].tobytes()
 
 
 def _vocabulary(level_sets: Iterable[Levels]) -> tuple[int, ...]:

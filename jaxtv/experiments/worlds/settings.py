@@ -1,0 +1,41 @@
+"""The settings of the closed loop that learn in each family of standard worlds.
+
+They were chosen on seeds from 100 up. docs/guides/worlds.md lists them.
+"""
+
+from typing import Any
+
+from jaxtv.envs import Wrapper
+from jaxtv.envs.abilities import HasUnseenLevels
+from jaxtv.envs.minigrid.world import MiniGrid
+from jaxtv.interop.gymnax_in import CraftaxWorld
+from jaxtv.interop.xminigrid_in import XMiniGridWorld
+
+# These worlds have a reward of their own, which a bonus of weight 1 would drown.
+_LONG_EPISODES: dict[str, Any] = {"discount": 0.99, "entropy_weight": 0.01, "coefficient": 0.01}
+_MINIGRID = _LONG_EPISODES | {
+    "rollout_length": 128,
+    "gae_lambda": 0.95,
+    "learning_rate": 7e-4,
+    "icm": {"coefficient": 0.003},
+}
+_CRAFTAX = _LONG_EPISODES | {
+    "environments": 64,
+    "rollout_length": 32,
+    "hidden": 128,
+    "gae_lambda": 0.8,
+    "anneal": True,
+}
+
+
+def settings_for(world: Any) -> dict[str, Any]:
+    """Those that differ from the defaults, which suit small grids. A bonus's name has its own."""
+    bare = world.unwrapped if isinstance(world, Wrapper) else world
+    settings: dict[str, Any] = {}
+    if isinstance(bare, MiniGrid | XMiniGridWorld):
+        settings = _MINIGRID
+    elif isinstance(bare, CraftaxWorld):
+        settings = _CRAFTAX
+    # A state's number does not say which level it is in.
+    levels_differ = isinstance(bare, MiniGrid | HasUnseenLevels)
+    return settings | ({"episodic_counts": True} if levels_differ else {})
