@@ -128,3 +128,14 @@ def test_of_gauntlet_scores(seeds, shared):
     runs = pd.DataFrame(columns | {"result": sample.ravel(), "diverged": False})
     assert_covers(cell_scores(runs[runs["tv"] == 0])[["low", "high"]], 0.5)
     assert_covers([mean_score(own) for _, own in seed_scores(runs).groupby("task")], 0.5)
+
+
+@pytest.mark.parametrize(("seeds", "chance"), [(2, 0.5), (4, 0.8), (8, 0.15)])
+def test_of_gauntlet_scores_that_are_all_or_nothing(seeds, chance):
+    noise = np.random.default_rng(0)
+    trial, seed = np.indices((200, seeds)).reshape(2, -1)
+    learned = (noise.random(len(seed)) < chance) * noise.normal(0.77, 0.003, len(seed))
+    cell = {"task": "multiroom", "tv": trial, "seed": seed, "diverged": False}
+    results = {"none": 0.0, "mine": learned, "oracle": 0.77}
+    runs = [pd.DataFrame(cell | {"bonus": name, "result": x}) for name, x in results.items()]
+    assert_covers(cell_scores(pd.concat(runs, ignore_index=True))[["low", "high"]], chance)

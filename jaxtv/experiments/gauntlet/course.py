@@ -57,6 +57,7 @@ TASKS: dict[str, Task] = {
     ),
     "multiroom": Task("episode_return", (0.003, 0.01, 0.03), _MINIGRID | {"steps": 750_000}),
 }
+ALL_OR_NOTHING = "goal", "multiroom"  # a run learns the way, or it does not
 
 
 class Setup(NamedTuple):

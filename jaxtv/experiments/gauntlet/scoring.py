@@ -7,7 +7,7 @@ import pandas as pd
 
 from jaxtv.errors import InputError
 from jaxtv.experiments.closed_loop.monitors import TRAPPED
-from jaxtv.experiments.gauntlet.course import TASKS, TVS, oracle_settings
+from jaxtv.experiments.gauntlet.course import ALL_OR_NOTHING, TASKS, TVS, oracle_settings
 from jaxtv.reports.tables import point_text
 from jaxtv.sweeps.intervals import pooled_interval
 from jaxtv.sweeps.statistics import CODE, groups_of, tells_apart
@@ -48,9 +48,15 @@ def cell_scores(named: pd.DataFrame) -> pd.DataFrame:
 
 
 def mean_score(runs: pd.DataFrame) -> Ends:
-    """Of one bonus's `seed_scores`, over their cells. Each cell weighs the same."""
+    """Of one bonus's `seed_scores` in one task, over their cells. Each cell weighs the same."""
     cells, seeds = runs.groupby(CELL).ngroup().to_numpy(), runs["seed"].factorize()[0]
-    return pooled_interval(Strata.of(runs["score"].to_numpy(), cells, seeds))
+    strata = Strata.of(runs["score"].to_numpy(), cells, seeds)
+    score, low, high = pooled_interval(strata)
+    if runs["task"].iloc[0] not in ALL_OR_NOTHING:
+        return score, low, high
+    # Four successes that hardly differ do not show that a fifth run would succeed.
+    _, least, most = pooled_interval(strata._replace(values=strata.values.clip(0, 1)), "proportion")
+    return score, float(np.fmin(low, least)), float(np.fmax(high, most))
 
 
 def worst_cells(cells: pd.DataFrame) -> pd.DataFrame:

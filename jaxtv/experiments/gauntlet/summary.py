@@ -53,13 +53,12 @@ def _title(cells: pd.DataFrame) -> str:
     return f"{form} of the gauntlet, version {VERSION}: {len(ran)} of {whole} cells, {seeds}"
 
 
-def _estimate(score: float, low: float, high: float, *details: str) -> Cell:
-    ends = [] if np.isnan(low) else [f"[{low:z.2f}, {high:z.2f}]"]
-    return Cell(f"{score:z.2f}", (*ends, *details))
+def _estimate(score: float, low: float, high: float) -> Cell:
+    return Cell(f"{score:z.2f}", () if np.isnan(low) else (f"[{low:z.2f}, {high:z.2f}]",))
 
 
-def _score(cell: Any, *details: str) -> Cell:
-    return _estimate(cell["score"], cell["low"], cell["high"], *details)
+def _score(cell: Any) -> Cell:
+    return _estimate(cell["score"], cell["low"], cell["high"])
 
 
 def overview(cells: pd.DataFrame, runs: pd.DataFrame, title: str) -> TextTable:
@@ -70,7 +69,8 @@ def overview(cells: pd.DataFrame, runs: pd.DataFrame, title: str) -> TextTable:
             [
                 Cell(cell["bonus"]),
                 Cell(str(cell["cells"])),
-                _score(cell, f"{cell['task']}, {cell['tv']}"),
+                # The lowest of many is biased, so the cell's own interval would not hold for it.
+                Cell(f"{cell['score']:z.2f}", (f"{cell['task']}, {cell['tv']}",)),
                 *(_task_mean(own[own["task"] == task]) for task in tasks),
             ]
         )
