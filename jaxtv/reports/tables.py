@@ -136,7 +136,7 @@ def _cell(column: pd.Series, statistic: Any, never: str) -> Cell:
     if 0 < (unreached := int((values == np.inf).sum())) < len(values):
         details.append(f"{unreached:,} of {len(values):,} {never}")
     if len(values) < len(column):
-        details.append(f"from {len(values):,} runs")
+        details.append(f"from {len(values):,} run{'s' * (len(values) != 1)}")
     return Cell(text(estimate), tuple(details))
 
 

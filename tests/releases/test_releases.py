@@ -51,6 +51,15 @@ def test_the_manuals_flags_bring_back_the_first_set_up_of_a_mended_bonus(bonus, 
         assert now[name] == pytest.approx(then[name], rel=1e-3)
 
 
+def upgrade_flags(command):
+    """Those that the changelog gives for this command's world, unless it has them already."""
+    changelog = (HERE.parents[1] / "CHANGELOG.md").read_text("utf-8")
+    for package in re.findall(r"--world (\w+:)", command):
+        for flags in re.findall(rf"^\| `{package}`.* \| `(--.*)` \|$", changelog, re.MULTILINE):
+            for flag, value in re.findall(r"(--\S+) (\S+)", flags):
+                yield from (flag, value) * (flag not in command.split())
+
+
 def chunk_columns(folder, without=()):
     chunks = [path for path in folder.glob("chunks/*") if path.name not in without]
     return pq.read_schema(chunks[0]).names
@@ -81,11 +90,15 @@ def test_a_released_folder_reports_and_extends(commit, name, tmp_path, monkeypat
     folder = shutil.copytree(sample, tmp_path / name)
     old = jaxtv.load(folder)
     assert main(["report", str(folder)]) == 0
-    assert_frame_equal(pd.read_csv(folder / "runs.csv"), pd.read_csv(sample / "runs.csv"))
+    exports = (
+        pd.read_csv(each / "runs.csv", na_values={"tv": "none"}) for each in (folder, sample)
+    )
+    assert_frame_equal(*exports)
 
     # The report of the longer table is of no interest, and is most of the command's time.
     monkeypatch.setattr("jaxtv.report", lambda *_: "")
-    extend = ["run", *RELEASES[commit][name].split(), "--seeds", "3"]
+    command = RELEASES[commit][name]
+    extend = ["run", *command.split(), *upgrade_flags(command), "--seeds", "3"]
     extend += ["--out", str(folder)]
     if main(extend):
         assert "--allow-mixed-code" in capsys.readouterr().err
@@ -97,4 +110,22 @@ def test_a_released_folder_reports_and_extends(commit, name, tmp_path, monkeypat
     assert is_in_order(old.columns, table.columns)
     assert_frame_equal(table[table["seed"] < 2][old.columns].reset_index(drop=True), old)
     stored = {path.name for path in sample.glob("chunks/*")}
-    assert is_in_order(chunk_columns(sample), chunk_columns(folder, without=stored))
+    # That sample's unseen levels all repeat its trained one, so new rows have no such return.
+    kept = [column for column in chunk_columns(sample) if column != "unseen_return"]
+    assert is_in_order(kept, chunk_columns(folder, without=stored))
+
+
+@pytest.mark.long
+def test_a_released_checkpoint_goes_on_to_the_rows_of_an_unbroken_run(tmp_path, capsys):
+    folder = shutil.copytree(HERE / "292c1e1" / "under-way", tmp_path / "old")
+    wrote_with = json.loads((folder / "manifest.json").read_text())["code"][0]["versions"]
+    if wrote_with["jax"] != jax.__version__:
+        pytest.skip("another JAX counts as other code")
+    command = ["run", *RELEASES["292c1e1"]["under-way"].split(), "--seeds", "3", "--out"]
+    assert main([*command, str(folder)]) == 0
+    assert "going on from the checkpoints" in capsys.readouterr().err
+    assert main([*command, str(tmp_path / "new")]) == 0
+    resumed, unbroken = (
+        jaxtv.load(each)[["loss", "coverage"]] for each in (folder, tmp_path / "new")
+    )
+    assert_frame_equal(resumed, unbroken, rtol=1e-3)

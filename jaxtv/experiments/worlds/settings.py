@@ -8,18 +8,22 @@ from typing import Any
 from jaxtv.envs import Wrapper
 from jaxtv.envs.abilities import HasUnseenLevels
 from jaxtv.envs.minigrid.world import MiniGrid
-from jaxtv.interop.gymnax_in import CraftaxWorld
+from jaxtv.interop.gymnax_in import CraftaxWorld, GymnaxWorld
 from jaxtv.interop.xminigrid_in import XMiniGridWorld
 
 # These worlds have a reward of their own, which a bonus of weight 1 would drown.
-_LONG_EPISODES: dict[str, Any] = {"discount": 0.99, "entropy_weight": 0.01, "coefficient": 0.01}
-_MINIGRID = _LONG_EPISODES | {
-    "rollout_length": 128,
+_GYMNAX: dict[str, Any] = {
+    "coefficient": 0.01,
+    "discount": 0.99,
     "gae_lambda": 0.95,
+    "entropy_weight": 0.01,
+}
+_MINIGRID = _GYMNAX | {
+    "rollout_length": 128,
     "learning_rate": 7e-4,
     "icm": {"coefficient": 0.003},
 }
-_CRAFTAX = _LONG_EPISODES | {
+_CRAFTAX = _GYMNAX | {
     "environments": 64,
     "rollout_length": 32,
     "hidden": 128,
@@ -36,6 +40,8 @@ def settings_for(world: Any) -> dict[str, Any]:
         settings = _MINIGRID
     elif isinstance(bare, CraftaxWorld):
         settings = _CRAFTAX
+    elif isinstance(bare, GymnaxWorld):
+        settings = _GYMNAX
     # A state's number does not say which level it is in.
     levels_differ = isinstance(bare, MiniGrid | HasUnseenLevels)
     return settings | ({"episodic_counts": True} if levels_differ else {})
