@@ -76,7 +76,8 @@ class Selection:
     @property
     def pooled(self) -> pd.DataFrame:
         """The table, with a number for each combination of the options to average over."""
-        groups = self.table.groupby(self.pool, dropna=False, sort=False) if self.pool else None
+        options = [name for name in self.pool if name != CODE]  # versions hold more of one setting
+        groups = self.table.groupby(options, dropna=False, sort=False) if options else None
         return self.table.assign(**{SETTING: groups.ngroup() if groups else 0})
 
     def statistic_of(self, metric: str) -> Any:

@@ -116,16 +116,14 @@ def test_a_released_folder_reports_and_extends(commit, name, tmp_path, monkeypat
 
 
 @pytest.mark.long
-def test_a_released_checkpoint_goes_on_to_the_rows_of_an_unbroken_run(tmp_path, capsys):
+def test_a_released_checkpoint_is_kept_until_its_run_may_start_again(tmp_path, capsys):
     folder = shutil.copytree(HERE / "292c1e1" / "under-way", tmp_path / "old")
-    wrote_with = json.loads((folder / "manifest.json").read_text())["code"][0]["versions"]
-    if wrote_with["jax"] != jax.__version__:
-        pytest.skip("another JAX counts as other code")
+    (checkpoint,) = folder.glob("checkpoints/*")
     command = ["run", *RELEASES["292c1e1"]["under-way"].split(), "--seeds", "3", "--out"]
-    assert main([*command, str(folder)]) == 0
-    assert "going on from the checkpoints" in capsys.readouterr().err
+    assert main([*command, str(folder)]) == 2
+    assert "--allow-mixed-code" in capsys.readouterr().err
+    assert checkpoint.exists()
+    assert main([*command, str(folder), "--allow-mixed-code"]) == 0
     assert main([*command, str(tmp_path / "new")]) == 0
-    resumed, unbroken = (
-        jaxtv.load(each)[["loss", "coverage"]] for each in (folder, tmp_path / "new")
-    )
-    assert_frame_equal(resumed, unbroken, rtol=1e-3)
+    tables = (jaxtv.load(each)[["loss", "coverage"]] for each in (folder, tmp_path / "new"))
+    assert_frame_equal(*tables, rtol=1e-3)
