@@ -143,6 +143,10 @@ def test_a_printed_table_counts_diverged_runs_and_keeps_versions_of_the_code_apa
     with pytest.warns(match="2 versions of the code"):
         rows = jaxtv.tabulate(mixed, "score", format="markdown", digits=0).splitlines()
     assert rows[:1] + rows[2:] == ["| code_version | score |", "| 1 | 1 |", "| 2 | 101 |"]
+    uneven = mixed.assign(code_version=[1, 2, 2, 2])
+    with pytest.warns(match="2 versions of the code"):
+        text = jaxtv.tabulate(uneven, "score", pool="code_version", format="markdown", digits=0)
+    assert text.splitlines()[2].startswith("| 51 [")  # each run weighs the same
 
 
 def test_a_profile_falls_from_all_runs_to_none(table):
