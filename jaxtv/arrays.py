@@ -45,3 +45,8 @@ def _refuse_beyond(given: np.ndarray, dtype: np.dtype, name: str) -> None:
         raise InputError(
             f"{name} holds {beyond[0]:,}, too large for {dtype}: {remedy}, or set JAX_ENABLE_X64=1"
         )
+
+
+def key_as_data(leaf: Any) -> Any:
+    is_key = hasattr(leaf, "dtype") and jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+    return jax.random.key_data(leaf) if is_key else leaf

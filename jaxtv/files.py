@@ -29,8 +29,8 @@ def write_atomically(path: Path, contents: bytes | memoryview, wait_for_disk: bo
 class OwnFiles:
     """The derived files of one folder. A list of digests tells jaxtv's from the user's."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.record = folder, folder / ".written-by-jaxtv"
+    def __init__(self, folder: Path, record: str = ".written-by-jaxtv") -> None:
+        self.folder, self.record = folder, folder / record
 
     def may_write(self, name: str) -> bool:
         """Whether no such file is there, or one that is just as jaxtv wrote it."""
@@ -39,13 +39,16 @@ class OwnFiles:
         known = self.record.read_bytes().split() if self.record.exists() else []
         return path.is_file() and _digest(path.read_bytes()) in known
 
-    def write(self, name: str, contents: bytes | memoryview) -> None:
-        """Beside a file of the user's with that name, it becomes NAME.jaxtv.SUFFIX."""
+    def path_of(self, name: str) -> Path:
+        """Beside a file of the user's with that name, jaxtv's is NAME.jaxtv.SUFFIX."""
         path = self.folder / name
         while not self.may_write(path.name):
             path = path.with_suffix(f".jaxtv{path.suffix}")
-        if path.name != name:
-            problem = "was written or edited by someone else, and stays"
+        return path
+
+    def write(self, name: str, contents: bytes | memoryview) -> None:
+        if (path := self.path_of(name)).name != name:
+            problem = "is not as a report left it, and stays"
             warnings.warn(f"{self.folder / name} {problem}: see {path.name}", stacklevel=2)
         with self.record.open("ab") as record:  # first, so that a crash disowns nothing
             record.write(_digest(contents) + b"\n")

@@ -111,7 +111,11 @@ def _add_print_options(parser: argparse.ArgumentParser) -> None:
         "tasks": "what to aggregate over, such as world",
     }.items():
         add(f"--{name}", metavar="OPTION", **several, help=meaning)
-    add("--normalize", action=argparse.BooleanOptionalAction, help="scale each task to its range")
+    add(
+        "--normalize",
+        action=argparse.BooleanOptionalAction,
+        help="scale each task to its range (default: with several tasks)",
+    )
     add("--statistic", metavar="NAME", help="mean, median or iqm; with --tasks also optimality_gap")
     add("--where", metavar="OPTION=VALUE", **several, help="keep only these runs")
     add("--label", metavar="NAME=TEXT", **several, help="what to print for a column or a value")

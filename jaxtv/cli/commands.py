@@ -7,14 +7,13 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import jaxtv
 from jaxtv import experiments
 from jaxtv.cli.arguments import flag, main_parser, respelled, run_parser
 from jaxtv.cli.outside import outside_cause
-from jaxtv.cli.printing import wants_print, write_for_print
+from jaxtv.cli.printing import wants_print, write_for_print, write_report
 from jaxtv.errors import InputError, OptionError
 
 _RESUME = "Finished runs and checkpoints are kept, and the same command does the rest."
@@ -61,9 +60,7 @@ def _dispatch(arguments: list[str]) -> None:
     elif parsed.command == "report" and wants_print(parsed):
         write_for_print(parsed)
     elif parsed.command == "report":
-        experiment = _experiment_of(parsed.folder, parsed.experiment)
-        print(jaxtv.report(parsed.folder, experiment, out=parsed.out))
-        print(f"\nwrote {Path(parsed.out or parsed.folder) / 'report.html'}", file=sys.stderr)
+        write_report(parsed.folder, _experiment_of(parsed.folder, parsed.experiment), parsed.out)
     elif parsed.command == "merge":
         table = jaxtv.merge(
             parsed.folders,

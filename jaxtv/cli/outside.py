@@ -1,7 +1,9 @@
 """What a command depends on and may lose: a cluster, a device or a disk."""
 
 import contextlib
+import importlib.util
 import os
+import re
 import sys
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
@@ -9,6 +11,7 @@ from concurrent.futures import CancelledError, Executor
 from jaxtv.errors import OptionError
 
 _CONNECT_SECONDS = 10
+_OF_A_DEVICE = re.compile("RESOURCE_EXHAUSTED|UNAVAILABLE|DEADLINE_EXCEEDED|.*CUDA_ERROR")
 
 
 class ClusterError(Exception):
@@ -28,7 +31,7 @@ def outside_cause(error: Exception) -> str | None:
     except (RuntimeError, AssertionError) as failure:
         asked = os.environ.get("JAX_PLATFORMS") or "its default device"
         return f"JAX cannot start on {asked} ({_first_line(failure) or 'it finds none'})"
-    is_devices = isinstance(error, jax.errors.JaxRuntimeError) and "allback" not in str(error)
+    is_devices = isinstance(error, jax.errors.JaxRuntimeError) and _OF_A_DEVICE.match(str(error))
     return f"the device failed ({_first_line(error)})" if is_devices else None
 
 
@@ -61,6 +64,8 @@ def cluster(address: str | None) -> Iterator[Executor | None]:
             problem = f"one chunk keeps killing the workers of {address}: try a smaller --chunk"
             raise ClusterError(problem) from None
         except ModuleNotFoundError as error:
+            if not importlib.util.find_spec(str(error.name).partition(".")[0]):  # nor can we
+                raise
             raise ClusterError(f"a worker of {address} cannot import {error.name}") from None
         except Exception as error:
             if client.status == "running" and not isinstance(

@@ -1,4 +1,4 @@
-"""`jaxtv report --figure FILE --table FILE`."""
+"""`jaxtv report`: the whole report, or one figure or table for print."""
 
 import argparse
 import io
@@ -18,6 +18,15 @@ _OWN = {
 }
 _SUFFIXES = {"figure": (".pdf", ".png", ".svg"), "table": (".tex", ".md")}
 _PNG_DPI = 300
+_RECORD = ".printed-by-jaxtv"  # apart from a report's, which must not replace these
+
+
+def write_report(
+    folder: str, experiment: "jaxtv.Experiment | None", out: str | None = None
+) -> None:
+    print(jaxtv.report(folder, experiment, out=out))
+    page = OwnFiles(Path(out or folder).expanduser()).path_of("report.html")
+    print(f"\nwrote {page}", file=sys.stderr)
 
 
 def wants_print(parsed: argparse.Namespace) -> bool:
@@ -28,8 +37,9 @@ def wants_print(parsed: argparse.Namespace) -> bool:
 def write_for_print(parsed: argparse.Namespace) -> None:
     given = {name: value for name, value in vars(parsed).items() if value is not None}
     paths = {kind: _checked_path(kind, given) for kind in _OWN}
-    if not any(paths.values()) or "metric" not in given or "out" in given:
-        raise InputError("for print, give --metric, and --figure FILE or --table FILE but no --out")
+    if not any(paths.values()) or "metric" not in given or given.keys() & {"out", "experiment"}:
+        needed = "--metric, and --figure FILE or --table FILE"
+        raise InputError(f"for print, give {needed}, but no --out or --experiment")
     where: dict[str, list[str]] = {}
     for name, value in _pairs("where", given):
         where.setdefault(name, []).append(value)
@@ -46,7 +56,7 @@ def write_for_print(parsed: argparse.Namespace) -> None:
         contents[path] = jaxtv.tabulate(table, parsed.metric, **shared, **own["table"]).encode()
     for path, content in contents.items():
         path.parent.mkdir(parents=True, exist_ok=True)
-        OwnFiles(path.parent).write(path.name, content)
+        OwnFiles(path.parent, _RECORD).write(path.name, content)
         print(f"wrote {path}", file=sys.stderr)
 
 
@@ -58,8 +68,8 @@ def _checked_path(kind: str, given: dict[str, Any]) -> Path | None:
     path = Path(given[kind]).expanduser()
     if path.suffix.lower() not in _SUFFIXES[kind]:
         raise OptionError(kind, given[kind], f"must end in {' or '.join(_SUFFIXES[kind])}")
-    if not OwnFiles(path.parent).may_write(path.name):
-        problem = "was written or edited by someone else: move it, or choose another name"
+    if not OwnFiles(path.parent, _RECORD).may_write(path.name):
+        problem = "is not as this command left it: move it, or choose another name"
         raise OptionError(kind, given[kind], problem)
     return path
 

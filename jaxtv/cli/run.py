@@ -4,13 +4,11 @@ import contextlib
 import importlib
 import os
 import re
-import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import jaxtv
 from jaxtv import experiments
 from jaxtv.cli.arguments import (
     OPTION_PREFIX,
@@ -22,6 +20,7 @@ from jaxtv.cli.arguments import (
     typed_value,
 )
 from jaxtv.cli.outside import cluster
+from jaxtv.cli.printing import write_report
 from jaxtv.errors import InputError, OptionError, unknown_name
 from jaxtv.options import Unset
 from jaxtv.parts import part_of
@@ -85,8 +84,7 @@ def run(target: str, arguments: list[str]) -> None:
         print(_plan_text(table))
         return
     del table  # the report reads the whole folder
-    print(jaxtv.report(out, experiment))
-    print(f"\nwrote {Path(out) / 'report.html'}", file=sys.stderr)
+    write_report(out, experiment)
 
 
 def _choice_of_winners(arguments: list[str], schema: Schema) -> dict[str, Any]:

@@ -4,8 +4,10 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
+from jaxtv.arrays import key_as_data
 from jaxtv.envs.wrappers import Wrapper
 from jaxtv.errors import InputError
 from jaxtv.options import is_tracer
@@ -32,7 +34,10 @@ def _is_consistent(env: Any) -> bool:
     text = str(walk.jaxpr)
     may_not_end = "while[" in text and any(map(is_tracer, walk.consts))
     reaches_outside = walk.effects or "callback[" in text
-    if reaches_outside or may_not_end or hash(text) in _consistent:
+    if reaches_outside or may_not_end:
+        return True
+    held = (np.asarray(key_as_data(x)).tobytes() for x in walk.consts if not is_tracer(x))
+    if (digest := hash((text, *held))) in _consistent:
         return True
 
     def agrees() -> Array:
@@ -40,7 +45,7 @@ def _is_consistent(env: Any) -> bool:
         return jax.core.eval_jaxpr(walk.jaxpr, known)[0]
 
     if passed := bool(jax.jit(agrees).lower().compile()()):
-        _consistent.add(hash(text))
+        _consistent.add(digest)
     return passed
 
 

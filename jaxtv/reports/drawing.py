@@ -84,18 +84,15 @@ def add_legend(figure: Figure) -> None:
         figure.set_figheight(figure.get_figheight() + 0.2 * (math.ceil(len(entries) / columns) - 1))
 
 
-def mark_of(rows: pd.DataFrame, metric: str, statistic: Statistic | None = None) -> Mark:
-    """What the tables say of one setting. NaN where a run's value is infinite."""
+def mark_of(rows: pd.DataFrame, metric: str) -> Mark:
+    """What the tables say of one setting, with NaN for whatever is infinite."""
     values = sound(rows)[metric].dropna()
-    statistic, runs = statistic or usual_statistic(values), values.to_numpy(float)
-    if not np.isfinite(runs).all():
-        return Mark(np.nan, np.nan, np.nan)
-    return Mark(*interval(runs, statistic), NO_RUNS if statistic == "proportion" else few(runs))
+    statistic, runs = usual_statistic(values), values.to_numpy(float)
+    shown = (*interval(runs, statistic), NO_RUNS if statistic == "proportion" else few(runs))
+    return Mark(*(np.where(np.isinf(part), np.nan, part)[()] for part in shown))
 
 
-def draw_curve(
-    axes: Axes, rows: pd.DataFrame, curve: str, statistic: Statistic = "mean", **style: Any
-) -> None:
+def draw_curve(axes: Axes, rows: pd.DataFrame, curve: str, **style: Any) -> None:
     """The mean of one point's curves, in a band of its interval."""
     x_name = curve.removesuffix(CURVE) + CURVE_X
     rows = sound(rows[[curve, x_name, "diverged"]]).dropna()
@@ -104,7 +101,7 @@ def draw_curve(
     length = min(map(len, rows[curve]))
     shown = np.unique(np.linspace(0, length - 1, _MAX_CURVE_POINTS).round().astype(int))
     runs = np.stack([run[shown] for run in rows[curve]])
-    statistic = "proportion" if runs.dtype == bool and statistic == "mean" else statistic
+    statistic: Statistic = "proportion" if runs.dtype == bool else "mean"
     x = np.mean([run[shown] for run in rows[x_name]], axis=0)
     ends = np.array([interval(at[~np.isnan(at)], statistic) for at in runs.astype(float).T]).T
     axes.plot(x, ends[0], marker="o" if length == 1 else None, **style)
@@ -120,7 +117,6 @@ def draw_against(
     x: str,
     metric: str,
     intervals: bool = True,
-    statistic: Statistic | None = None,
     **style: Any,
 ) -> None:
     """A metric's estimate at each value of an option; a level line for runs that have none."""
@@ -128,12 +124,12 @@ def draw_against(
         return
     rows = rows[[metric, "diverged"]].assign(**{x: pd.to_numeric(rows[x], errors="coerce")})
     if rows[x].hasnans:
-        level = mark_of(rows[rows[x].isna()], metric, statistic).value
+        level = mark_of(rows[rows[x].isna()], metric).value
         axes.axhline(level, **style).set_linestyle("--")
     if not (groups := list(rows.groupby(x))):
         return
     at = np.array([value for value, _ in groups], float)
-    marks = [mark_of(group, metric, statistic) for _, group in groups]
+    marks = [mark_of(group, metric) for _, group in groups]
     ends, is_sparse = np.array([mark[:3] for mark in marks]).T, len(at) <= 20
     style = {"marker": "o" if is_sparse else "", "markersize": 4} | style
     axes.plot(at, ends[0], **style)
@@ -147,7 +143,8 @@ def use_log_scale(axes: Axes) -> None:
     """On the y axis, after drawing. Its usual labels are math text, which the style turns off."""
     axes.set_yscale("log")
     low, high = axes.get_ylim()
-    axes.yaxis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5)))
+    steps = (1,) if high > 300 * low else (1, 2, 5) if high > 5 * low else (1, 1.5, 2, 3, 5, 7)
+    axes.yaxis.set_major_locator(LogLocator(subs=steps))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.yaxis.set_minor_formatter(NullFormatter())
 

@@ -43,7 +43,9 @@ def as_latex(table: TextTable) -> str:
 
 def as_markdown(table: TextTable) -> str:
     def line(cells: list[Cell]) -> str:
-        texts = (" ".join(map(_markdown, (cell.value, *cell.details))) for cell in cells)
+        texts = (
+            " ".join(map(_markdown, (cell.value, *map(_set_off, cell.details)))) for cell in cells
+        )
         return f"| {' | '.join(texts)} |"
 
     header = line([Cell(name) for name in (*table.labels, *table.metrics)])
@@ -51,6 +53,11 @@ def as_markdown(table: TextTable) -> str:
     body = "\n".join([header, rule, *map(line, table.rows)])
     title = table.title and f"## {_markdown(table.title)}"
     return "\n\n".join(filter(None, [title, body, _markdown(table.note)])) + "\n"
+
+
+def _set_off(detail: str) -> str:
+    """Markdown has no small print to tell a count from the figure before it."""
+    return detail if detail.startswith("[") else f"({detail})"
 
 
 def _latex_cell(cell: Cell) -> str:

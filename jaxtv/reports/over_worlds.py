@@ -11,8 +11,8 @@ from jaxtv.reports.plotting import plot_profile
 from jaxtv.reports.selecting import Selection
 from jaxtv.reports.tables import MAX_ROWS, MISSING, Cell, TextTable, first_groups, point_text, sound
 from jaxtv.reports.tabulating import text_table
-from jaxtv.sweeps.aggregates import TASKS, probability_of_improvement
-from jaxtv.sweeps.statistics import groups_of, telling_axes
+from jaxtv.sweeps.aggregates import probability_of_improvement
+from jaxtv.sweeps.statistics import TASKS, groups_of, telling_axes
 
 
 def over_worlds(
@@ -36,6 +36,8 @@ def over_worlds(
     shown, note = first_groups(whole, by, MAX_ROWS)
     chosen = Selection(shown, None, {name: name for name in metrics}, None, TASKS, normalize=True)
     method = "In each world, the lowest run is 0 and the highest 1."
+    shares = [name for name in metrics if chosen.statistic_of(name) == "mean"]
+    method += f" The figure for {', '.join(shares)} is a share of the runs." * bool(shares)
     method += " A diverged run counts as its world's worst." if whole["diverged"].any() else ""
     with warnings.catch_warnings(action="ignore"):  # the table of means counts missing runs
         means = text_table(chosen, metrics, by, [], 2)

@@ -20,9 +20,9 @@ from jaxtv.options import Option
 from jaxtv.reports.drawing import COLOURS, INCHES_PER_CHARACTER, STYLE, label_option_axis
 from jaxtv.reports.marks import Mark, draw_band, draw_bars
 from jaxtv.reports.selecting import Estimate, Selection
-from jaxtv.sweeps.aggregates import TASKS, Names, Normalize, performance_profile
+from jaxtv.sweeps.aggregates import Names, Normalize, performance_profile
 from jaxtv.sweeps.outputs import CURVE
-from jaxtv.sweeps.statistics import CODE, groups_of, holds_numbers
+from jaxtv.sweeps.statistics import CODE, TASKS, groups_of, holds_numbers
 
 _LOOKS: list[dict[str, Any]] = [
     {"color": colour, "linestyle": line, "marker": marker}

@@ -16,6 +16,7 @@ from jaxtv.sweeps.outputs import CURVE, CURVE_X
 from jaxtv.sweeps.statistics import (
     CODE,
     SETTING,
+    TASKS,
     diverged_of,
     groups_of,
     is_level,
@@ -61,7 +62,9 @@ class Selection:
             self.normalize = bool(self.tasks) and len(self.table[self.tasks].drop_duplicates()) > 1
         elif normalize and not self.tasks:
             raise InputError("normalize goes with tasks, the column that names them")
-        self._statistic = statistic or ("iqm" if self.tasks else None)
+        if TASKS in self.pool and self.table[TASKS].nunique() > 1:
+            raise InputError(f"worlds differ in their units: give {TASKS} as tasks, not as pool")
+        self._statistic = statistic
         self._labels = {spelled(_text(name)): text for name, text in (labels or {}).items()}
         if unused := [name for name in self._labels if name not in known]:
             warnings.warn(
@@ -82,9 +85,9 @@ class Selection:
 
     def statistic_of(self, metric: str) -> Any:
         if self._statistic or metric.endswith(CURVE):
-            return self._statistic or "mean"
+            return self._statistic or ("iqm" if self.tasks else "mean")
         usual = usual_statistic(self.table[metric][~diverged_of(self.table)])
-        return "mean" if usual == "proportion" else usual
+        return "mean" if usual == "proportion" else "iqm" if self.tasks else usual
 
     def columns(self, names: Names | None) -> list[str]:
         """In any spelling."""
@@ -149,8 +152,7 @@ class Selection:
             long = long[seen.transform("nunique") == task.nunique()]
         if not groups or long["__group"].nunique() < len(groups):
             raise InputError(f"some settings have no {curve}, in one task or in all")
-        is_cost = curve.removesuffix(CURVE) in table.attrs.get("lower_is_better", ())
-        long.attrs = {"lower_is_better": [curve] if is_cost else []}
+        long.attrs = {"lower_is_better": table.attrs.get("lower_is_better", ())}
         keys = long[["__group", "__at"]].drop_duplicates().to_numpy()
         found, curves = self._estimates(long, ["__group", "__at"], curve), []
         for number, (point, _) in enumerate(groups):
@@ -176,7 +178,8 @@ class Selection:
         name = metric.removesuffix(CURVE)
         for key in (spelled(each) for each in (metric, name) if spelled(each) in self._labels):
             return self._labels[key]
-        name = "normalised " * (self.normalize is not False) + name
+        is_share = usual_statistic(self.table[metric]) == "proportion"
+        name = "normalised " * (self.normalize is not False and not is_share) + name
         statistic = _STATISTIC_NAMES.get(self.statistic_of(metric), self.statistic_of(metric))
         words = [statistic] * (statistic != "mean" or bool(self.tasks))
         if self.tasks:

@@ -1,7 +1,7 @@
 """Scores pooled over tasks.
 
 The statistics are those of Agarwal et al. 2021, "Deep Reinforcement Learning at the Edge of the
-Statistical Precipice". Their bootstrap is too narrow for a few seeds, so the intervals are not.
+Statistical Precipice". The intervals are analytic, as their bootstrap is too narrow for few seeds.
 """
 
 import functools
@@ -16,9 +16,11 @@ from jaxtv.options import Option
 from jaxtv.sweeps.configs import stored_form
 from jaxtv.sweeps.statistics import (
     SETTING,
+    TASKS,
     checked_columns,
     diverged_of,
     groups_of,
+    is_cost,
     is_level,
     kept_apart_by_code,
     numbers_of,
@@ -26,6 +28,7 @@ from jaxtv.sweeps.statistics import (
     settings_and_seeds,
     strata_of,
     unplaced_axes,
+    usual_statistic,
 )
 from jaxtv.sweeps.strata import Ends, Strata
 from jaxtv.sweeps.task_statistics import (
@@ -39,9 +42,9 @@ Aggregate = Literal["iqm", "mean", "median", "optimality_gap"]
 Names = str | Sequence[str]
 Normalize = bool | Mapping[Any, tuple[float, float]] | None
 
-TASKS = "world"  # the column that names a task, unless another is given
 _SCORE = "__score"
 _PROFILE_POINTS = 51
+_ROUNDING = 8 * np.finfo(np.float32).eps  # runs that differ by less are all at 0
 
 
 def aggregate(
@@ -73,7 +76,8 @@ def aggregate(
             of the tasks' means. "optimality_gap" is the mean shortfall from `target`.
         normalize: True, the default for several tasks, puts each task's lowest run in the table
             at 0 and its highest at 1. A dict gives each task's own pair of scores for 0 and 1, such
-            as chance and a human's. False is for scores that share a scale already.
+            as chance and a human's. False is for scores that share a scale already, as a boolean
+            always does.
         target: Of the optimality gap, after normalising.
         confidence: The level of the interval.
 
@@ -82,14 +86,17 @@ def aggregate(
         were used, of those that `diverged` and of those `left_out`, and whether the scores were
         `normalized`. Where the seeds allow no interval, both ends are NaN.
     """
+    scores, rows = _Scores(table, metric, by, tasks, normalize), []
+    if statistic == "optimality_gap" and scores.falls.any():
+        problem = f"lower is better in {metric}, so its optimality gap needs normalize"
+        raise InputError(f"{problem} to give each task's worst and best, as in (10, 0)")
     estimators: dict[str, Callable[[Strata, float], Ends]] = {
         "iqm": interquartile_mean,
-        "mean": Strata.mean,
+        "mean": Strata.share if scores.is_share else Strata.mean,
         "median": median_of_means,
         "optimality_gap": functools.partial(optimality_gap, target=target),
     }
     estimator = estimators[Option(Aggregate).read("statistic", statistic)]
-    scores, rows = _Scores(table, metric, by, tasks, normalize), []
     for group, runs in groups_of(scores.table, scores.by):
         ends = estimator(scores.strata(runs, group), read_confidence(confidence))
         rows.append((*group.values(), *ends, *scores.counts(runs)))
@@ -147,7 +154,8 @@ def probability_of_improvement(
         if not sides[-1].any():
             raise InputError(f"no row has {option}={level!r}: it takes {column.unique().tolist()}")
     scores = _Scores(table[sides[0] | sides[1]], metric, by, tasks, False, option)
-    scores.table.loc[scores.table["__diverged"], _SCORE] = -scores.sign * np.inf  # not even a tie
+    worst = np.inf if is_cost(table, metric) else -np.inf  # not even a tie
+    scores.table.loc[scores.table["__diverged"], _SCORE] = worst
     left, right = (scores.table[side[sides[0] | sides[1]].to_numpy()] for side in sides)
     rows = []
     for group, runs in groups_of(left, scores.by):
@@ -164,10 +172,11 @@ def probability_of_improvement(
 
 
 def _with_failures_last(
-    merits: np.ndarray, diverged: np.ndarray, tasks: np.ndarray, floor: float
+    merits: np.ndarray, diverged: np.ndarray, tasks: np.ndarray, floor: np.ndarray
 ) -> np.ndarray:
     """A diverged run gets the least of the `floor`, its task's worst run and what it recorded."""
-    worst = pd.Series(merits).mask(diverged).groupby(tasks).transform("min").clip(upper=floor)
+    worst = pd.Series(merits).mask(diverged).groupby(tasks).transform("min").to_numpy()
+    worst = np.fmin(worst, floor)
     recorded = np.where(np.isfinite(merits), merits, np.inf)
     return np.where(diverged, np.minimum(worst, recorded), merits)
 
@@ -201,14 +210,23 @@ class _Scores:
         by_task = table[self._tasks].groupby(self._tasks, dropna=False)  # sorted, for any row order
         self._names = [dict(zip(self._tasks, task, strict=True)) for task, _ in by_task]
         numbers = by_task.ngroup().to_numpy()
+        is_boolean = usual_statistic(table[metric][~diverged]) == "proportion"
+        self.is_share = is_boolean and not isinstance(normalize, Mapping)  # a scale for all tasks
         normalize = len(self._names) > 1 if normalize is None else normalize
+        normalize = False if self.is_share else normalize
         self._is_normalized = bool(normalize)
-        low, high = self._scale(values, numbers, normalize)
-        scores = (stored - low[numbers]) / (high - low)[numbers]
-        self.sign = -1 if metric in table.attrs.get("lower_is_better", ()) else 1
-        floor = 0 if isinstance(normalize, Mapping) and self.sign > 0 else np.inf
-        scores = self.sign * _with_failures_last(self.sign * scores, diverged, numbers, floor)
-        kept = settings_and_seeds(table)[list(dict.fromkeys([*self.by, SETTING, "__seed"]))]
+        low, high = self._scale(values, numbers, normalize)[:, numbers]
+        scores = (stored - low) / (high - low)
+        self.falls = is_cost(table, metric) & (high > low)  # where a lower score is better
+        sign, has_ends = (
+            np.where(self.falls, -1, 1),
+            self.is_share or isinstance(normalize, Mapping),
+        )
+        floor = np.where(self.falls, -1, 0) if has_ends else np.full(len(scores), np.nan)
+        scores = sign * _with_failures_last(sign * scores, diverged, numbers, floor)
+        kept = settings_and_seeds(table, [*self.by, *self._tasks, *compared])[
+            list(dict.fromkeys([*self.by, SETTING, "__seed"]))
+        ]
         columns = {_SCORE: scores, "__task": numbers, "__diverged": diverged}
         self.table = kept.reset_index(drop=True).assign(**columns)
 
@@ -241,7 +259,8 @@ class _Scores:
             if not Option(bool).read("normalize", normalize):
                 return np.array([[0.0], [1.0]]).repeat(len(self._names), axis=1)
             low, high = pd.Series(values).groupby(numbers).agg(["min", "max"]).to_numpy().T
-            return np.stack([low, np.where(high > low, high, low + 1)])
+            is_spread = high - low > _ROUNDING * np.maximum(abs(low), abs(high))
+            return np.stack([low, np.where(is_spread, high, np.inf)])
         keys = [tuple(t.values()) if len(t) > 1 else next(iter(t.values())) for t in self._names]
         for key in keys:
             ends = np.ravel(normalize.get(key, ()))

@@ -12,7 +12,6 @@ import pandas as pd
 
 from jaxtv.errors import InputError, OptionError, unknown_name
 from jaxtv.parts import part_of
-from jaxtv.sweeps.aggregates import TASKS
 from jaxtv.sweeps.configs import leaves, stored_form
 from jaxtv.sweeps.experiment import Experiment
 from jaxtv.sweeps.folder import Folder
@@ -23,6 +22,7 @@ from jaxtv.sweeps.requests import Request, read_request
 from jaxtv.sweeps.rows import point_of, seed_of
 from jaxtv.sweeps.statistics import (
     CODE,
+    TASKS,
     axes_of,
     checked_columns,
     groups_of,

@@ -29,6 +29,7 @@ class Experiment:
             floats are traced and the rest static.
         headline: The metrics that the summary shows. By default, the first few.
         lower_is_better: The metrics in which a diverged run ranks as the highest, not the lowest.
+            A loss needs no mention.
         compare: `(option, value, baseline)`: the report gives value − baseline, paired by seed.
         figures: `(table, folder) -> jaxtv.reports.Plot`s, in place of the general curve figures.
         summary: `table -> jaxtv.reports.Plot`s and `TextTable`s that lead the report, in place of

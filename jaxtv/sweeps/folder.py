@@ -5,10 +5,8 @@ import functools
 import gzip
 import hashlib
 import itertools
-import math
 import os
 import re
-import time
 import warnings
 import zlib
 from collections.abc import Callable, Iterator
@@ -22,7 +20,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from jaxtv.errors import InputError, OptionError
-from jaxtv.files import UNFINISHED, OwnFiles, write_atomically
+from jaxtv.files import UNFINISHED, write_atomically
 from jaxtv.sweeps.manifest import DamagedManifest, Manifest
 from jaxtv.sweeps.origins import Origin, disagree
 from jaxtv.sweeps.rows import Rows
@@ -68,8 +66,6 @@ class Folder:
             for part in (self.chunks, self.artifacts, self.checkpoints):
                 for draft in part.glob(f".*{UNFINISHED}"):
                     draft.unlink()
-            if not (self.manifest_path.exists() or self.chunks.exists()):
-                OwnFiles(self.path).record.touch()  # nothing here is from an earlier report
             yield
         finally:
             lock.release()
@@ -175,22 +171,6 @@ def _own_test(manifest: Manifest) -> Callable[[Origin | None, int], bool]:
 def set_aside(path: Path) -> None:
     names = (path.with_suffix(f"{f'.{n}' * bool(n)}.damaged") for n in itertools.count())
     path.rename(next(name for name in names if not name.exists()))
-
-
-def set_aside_unrecorded_report(folder: Path) -> None:
-    """Moves a report that has no record into a subfolder, but for files that changed after it."""
-    page, made = folder / "report.html", [folder / "runs.csv", folder / "runs.parquet"]
-    if page.is_file():
-        figures = re.findall('alt="([^"]*)"><figcaption>', page.read_text("utf-8", "replace"))
-        stems = (re.sub(r"[^\w-]+", "_", name)[:50] for name in dict.fromkeys(figures))
-        names = [f"{stem}.{kind}" for stem in stems for kind in ("png", "pdf")]
-        made += [folder / name for name in (*names, "tables.tex", "tables.md", page.name)]
-    latest = page.stat().st_mtime + 1 if page.is_file() else math.inf
-    if made := [path for path in made if path.is_file() and path.stat().st_mtime <= latest]:
-        (earlier := folder / f"earlier-report-{time.strftime('%Y%m%d-%H%M%S')}").mkdir()
-        for path in made:
-            path.rename(earlier / path.name)
-        warnings.warn(f"the report that was in {folder} is now in {earlier.name}", stacklevel=3)
 
 
 def _name_for(contents: bytes | memoryview) -> str:

@@ -222,7 +222,7 @@ class Launch:
         record, checkpoints = self._record_request(), self._checkpoints
         origins = {id(job): Origin.of(self._code or {}, entry) for job, entry in self._jobs}
         self._programs.clear()
-        self._choose_artifacts(jobs, progress)
+        self._choose_artifacts(jobs)
         if resumed := sum(len(part.places) for job in jobs for part in job.waiting if part.paused):
             _say(f"going on from the checkpoints of {resumed:,} runs", progress)
 
@@ -255,9 +255,9 @@ class Launch:
             dispatch(jobs, pool, meanwhile, take, save)
             if left := self._manifest.drop_unfinished(self._rows):
                 problem = f"the folder no longer waits for {left:,} runs of an earlier command"
-                warnings.warn(f"{problem}, which can still do them", stacklevel=2)
+                warnings.warn(f"{problem}: run that again if you want them", stacklevel=2)
 
-    def _choose_artifacts(self, jobs: list[Job], progress: bool) -> None:
+    def _choose_artifacts(self, jobs: list[Job]) -> None:
         wanted, first = self._request.artifacts, int(self._seeds[0])
         last = {"none": -1, "first": first}.get(wanted, int(self._seeds[-1]))
         if wanted == "auto" and self._folder:
@@ -266,8 +266,9 @@ class Launch:
                 unkept := first_seed_over_budget(self._folder, seeds, self._artifact_bytes)
             ) is not None:
                 last = max(unkept - 1, first)
-            if last < self._seeds[-1]:
-                _say(f"artifacts are kept up to seed {last:,}, within {BUDGET}", progress)
+            if left := sum(int((each > last).sum()) for each in seeds):
+                problem = f"{left:,} runs of seeds above {last:,} keep no artifacts"
+                warnings.warn(f"{problem}, which would pass {BUDGET}", stacklevel=2)
         for job in jobs:
             job.keeps_artifacts &= seed_of(job.runs) <= last
 

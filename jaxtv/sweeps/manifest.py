@@ -18,7 +18,17 @@ _KEYS = {
     "requests": {"points", "seeds"},
     "launches": {"versions", "devices", "compile_seconds", "chunk_seconds"},
 }
-_MAY_BE_NONE_IF_UNSAID = {"closed-loop": ["tv"], "explore": ["tv"]}
+# What a manifest of these experiments means where it lacks a key.
+_IF_UNSAID = {
+    "closed-loop": {
+        "may_be_none": ["tv"],
+        "lower_is_better": [
+            "press_rate", "watch_rate", "trapped", "tv_share", "press_ratio", "sensitivity",
+        ],
+    },
+    "gauntlet": {"lower_is_better": ["press_rate", "watch_rate", "trapped", "tv_share"]},
+    "explore": {"may_be_none": ["tv"]},
+}  # fmt: skip
 
 
 class DamagedManifest(InputError):
@@ -57,12 +67,15 @@ class Manifest:
     @property
     def may_be_none(self) -> list[str]:
         """The options that always apply, so that a missing value is `None`."""
-        unsaid = _MAY_BE_NONE_IF_UNSAID.get(self.experiment.get("name", ""), [])
-        return self.experiment.get("may_be_none", unsaid)
+        return self._listed("may_be_none")
 
     @property
     def lower_is_better(self) -> list[str]:
-        return self.experiment.get("lower_is_better", [])
+        return self._listed("lower_is_better")
+
+    def _listed(self, key: str) -> list[str]:
+        unsaid = _IF_UNSAID.get(self.experiment.get("name", ""), {})
+        return self.experiment.get(key, unsaid.get(key, []))
 
     @property
     def follows(self) -> dict[str, str]:

@@ -12,14 +12,14 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxtv.arrays import as_array
+from jaxtv.arrays import as_array, key_as_data
 from jaxtv.errors import InputError
 from jaxtv.pytrees import register_dataclass
 from jaxtv.types import PyTree
 
 CURVE, CURVE_X = "_curve", "_curve_x"
 # val_loss and loss.policy, but not steps_to_low_loss.
-_LOSS = re.compile(r"(?!.*_to_)(.*[\W_])?loss(es)?([\W_].*)?", re.IGNORECASE)
+LOSS = re.compile(r"(?!.*_to_)(.*[\W_])?loss(es)?([\W_].*)?", re.IGNORECASE)
 
 
 @register_dataclass
@@ -78,7 +78,7 @@ def to_columns(
 
     if diverged is None:
         # Elsewhere NaN may mean "does not apply" and inf "never reached".
-        watched = [value for name, value in columns.items() if _LOSS.fullmatch(name)]
+        watched = [value for name, value in columns.items() if LOSS.fullmatch(name)]
         watched += jax.tree.leaves(artifacts.get("params") if isinstance(artifacts, dict) else None)
         diverged = [~jnp.isfinite(value).all() for value in watched]
     columns["diverged"] = jnp.asarray(diverged, bool).any()
@@ -110,8 +110,3 @@ def _artifact(leaf: Any) -> Any:
     if isinstance(leaf, np.ndarray | np.number | int | float):
         as_array(leaf, "an artifact")  # refuses what would wrap
     return key_as_data(leaf)
-
-
-def key_as_data(leaf: Any) -> Any:
-    is_key = hasattr(leaf, "dtype") and jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key)
-    return jax.random.key_data(leaf) if is_key else leaf

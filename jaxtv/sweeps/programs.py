@@ -12,11 +12,12 @@ import numpy as np
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec, make_single_device_sharding
 
+from jaxtv.arrays import key_as_data
 from jaxtv.errors import InputError
 from jaxtv.sweeps.configs import leaves, part_fields, with_tracers
 from jaxtv.sweeps.experiment import Run
 from jaxtv.sweeps.grids import RESERVED_COLUMNS, Point
-from jaxtv.sweeps.outputs import key_as_data, to_columns
+from jaxtv.sweeps.outputs import to_columns
 from jaxtv.sweeps.packing import Packing
 from jaxtv.sweeps.sizing import Cost, estimate
 from jaxtv.sweeps.stages import Stages

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxtv.arrays import key_as_data
 from jaxtv.errors import InputError
-from jaxtv.sweeps.outputs import key_as_data
 from jaxtv.sweeps.stages import Stages
 from jaxtv.tallies import Schedule, stacked
 from jaxtv.types import PyTree

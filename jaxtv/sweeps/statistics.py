@@ -14,11 +14,12 @@ from jaxtv.parts import part_of
 from jaxtv.sweeps.configs import stored_form
 from jaxtv.sweeps.grids import RESERVED_COLUMNS
 from jaxtv.sweeps.intervals import Statistic, check_values, pooled_interval
-from jaxtv.sweeps.outputs import CURVE, CURVE_X
+from jaxtv.sweeps.outputs import CURVE, CURVE_X, LOSS
 from jaxtv.sweeps.rows import NONE
 from jaxtv.sweeps.strata import Strata
 
 CODE = "code_version"
+TASKS = "world"  # the column that names a task, unless another is given
 SETTING = "__setting"  # a column that numbers the settings to pool, where the options do not
 _WORDS = "string", "categorical"
 
@@ -121,15 +122,26 @@ def kept_apart_by_code(table: pd.DataFrame, by: list[str], known: Sequence[str] 
     return [*by, CODE] if is_mixed else by
 
 
-def settings_and_seeds(table: pd.DataFrame) -> pd.DataFrame:
+def settings_and_seeds(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     """Both as whole numbers from 0. Without a column of seeds, every run has its own."""
-    names = [SETTING] if SETTING in table else table.attrs.get("options", ())
+    names = [SETTING] if SETTING in table else table.attrs.get("options")
+    if names is None:  # in a table of the user's: the text in which runs of one seed differ
+        words = [name for name in table if pd.api.types.infer_dtype(table[name]) in _WORDS]
+        known = list({*by, "seed"})
+        shared = [n for n in words if n not in known and table[n].duplicated().any()]
+        names = [name for name in shared if "seed" in table and tells_apart(table, name, known)]
     names = [name for name in names if name in table]
     settings = table.groupby(names, dropna=False, sort=False).ngroup() if names else 0
     seeds = (
         table["seed"].factorize(use_na_sentinel=False)[0] if "seed" in table else range(len(table))
     )
     return table.assign(**{SETTING: settings}, __seed=seeds)
+
+
+def is_cost(table: pd.DataFrame, metric: str) -> bool:
+    """Whether lower is better, in a metric or a curve."""
+    declared = table.attrs.get("lower_is_better", ())
+    return metric.removesuffix(CURVE) in declared or bool(LOSS.fullmatch(metric))
 
 
 def usual_statistic(values: pd.Series) -> Statistic:
@@ -172,15 +184,19 @@ def summarize(
     summary = []
     is_mean = statistic == "mean"
     shares = {name for name in names if is_mean and usual_statistic(table[name]) == "proportion"}
-    for group, rows in groups_of(settings_and_seeds(table), by):
+    for group, rows in groups_of(settings_and_seeds(table, by), by):
+        if TASKS in rows and rows[TASKS].nunique() > 1:
+            raise InputError(f"worlds differ in their units: add {TASKS} to by, or use aggregate")
         diverged = diverged_of(rows)
+        # Without one of its settings, a pool would be of another, and maybe easier, set.
+        lost_a_setting = not np.isin(rows[SETTING], rows[SETTING][~diverged]).all()
         for name in names:
             values = numbers_of(rows, name)
             used = ~np.isnan(values) & (~diverged | (name == "diverged"))
             left_out = int((~used & ~diverged).sum()), int(diverged.sum())
             counts = int(used.sum()), int(np.isinf(values[used]).sum()), *left_out
             check_values(values[used], statistic)
-            runs = strata_of(rows, values, used)
+            runs = strata_of(rows, values, used & (name == "diverged" or not lost_a_setting))
             ends = pooled_interval(runs, "proportion" if name in shares else statistic, confidence)
             summary.append((*group.values(), name, *ends, *counts))
     labels = ["metric", "estimate", "low", "high", "runs", "unreached", "missing", "diverged"]

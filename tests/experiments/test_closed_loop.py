@@ -189,10 +189,9 @@ def test_a_users_bonus_runs_in_a_foreign_world_with_the_tv(tmp_path, monkeypatch
 
 @pytest.mark.long
 @pytest.mark.optimized
-def test_episodic_counts_solve_unseen_levels_of_multiroom():
+def test_counts_solve_unseen_levels_of_multiroom_with_its_default_settings():
     grid = {"world": "minigrid:MultiRoom-N4-S4", "world.levels": 500, "world.unseen_levels": 100}
-    grid |= {"bonus": "count", "bonus.episodic": True, "coefficient": 0.03, "tv": None}
-    grid |= {"steps": 200_000, "discount": 0.99, "gae_lambda": 0.95, "entropy_weight": 0.01}
+    grid |= {"bonus": "count", "steps": 300_000}
     row = jaxtv.sweep(experiment, grid=grid, seeds=1, progress=False).iloc[0]
     assert row["unseen_return"] > 0.6 and row["episode_return_random"] < 0.05
     assert row["coverage_random"] < row["coverage"] <= 4 * 4 + 3  # the rooms' cells, and the doors

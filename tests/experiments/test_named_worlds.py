@@ -14,8 +14,8 @@ import pytest
 import jaxtv
 from jaxtv import InputError
 from jaxtv.agents import PPO
-from jaxtv.curiosity import NGU, Episodic, Nearest, Sum
-from jaxtv.envs import WithTV, collect, room
+from jaxtv.curiosity import NGU, Episodic, Nearest, Reachability, Sum
+from jaxtv.envs import WithTV, collect, rollout, room
 from jaxtv.envs.abilities import Achieves
 from jaxtv.experiments.closed_loop import ClosedLoopConfig, experiment, world_of
 from jaxtv.experiments.closed_loop.bonuses import make_bonus
@@ -153,6 +153,19 @@ def test_a_world_whose_step_shows_what_observe_does_not_is_refused():
     grid = TINY | {"world": "mine:Snowy", "world.snow": [0, 1], "bonus": "none"}
     with pytest.raises(InputError, match="differs from observe"):
         jaxtv.sweep(experiment, grid=grid, seeds=1, progress=False)
+
+
+def test_a_world_that_passed_does_not_vouch_for_one_with_other_arrays():
+    collect(KEY, Snowy(snow=np.zeros(6, np.float32)), 2)
+    with pytest.raises(InputError, match="differs from observe"):
+        collect(KEY, Snowy(snow=np.ones(6, np.float32)), 2)
+
+
+def test_reachability_learns_from_episodes_shorter_than_its_far():
+    bonus, world = Reachability(), room(5, episode_length=8)
+    steps = jax.vmap(lambda key: rollout(key, world, 32), out_axes=1)(jax.random.split(KEY, 2))
+    state = bonus.init(KEY, steps.obs[0, 0], world.action_spec)
+    assert bonus.far > 8 and jax.jit(bonus.update)(KEY, state, steps)[1]["loss"] > 0.1
 
 
 def test_a_memory_holds_a_whole_episode_unless_it_is_given_a_capacity():

@@ -60,6 +60,10 @@ def upgrade_flags(command):
                 yield from (flag, value) * (flag not in command.split())
 
 
+def test_an_older_closed_loop_knows_its_costs():
+    assert "press_rate" in jaxtv.load(HERE / "de9c447" / "closed-loop").attrs["lower_is_better"]
+
+
 def chunk_columns(folder, without=()):
     chunks = [path for path in folder.glob("chunks/*") if path.name not in without]
     return pq.read_schema(chunks[0]).names
@@ -89,6 +93,7 @@ def test_a_released_folder_reports_and_extends(commit, name, tmp_path, monkeypat
     sample = HERE / commit / name
     folder = shutil.copytree(sample, tmp_path / name)
     old = jaxtv.load(folder)
+    (folder / "runs.csv").unlink()  # without its page, it would count as the user's
     assert main(["report", str(folder)]) == 0
     exports = (
         pd.read_csv(each / "runs.csv", na_values={"tv": "none"}) for each in (folder, sample)

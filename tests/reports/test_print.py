@@ -138,7 +138,7 @@ def test_a_printed_table_counts_diverged_runs_and_keeps_versions_of_the_code_apa
     room = table.query("bonus == 'mine' and world == 'room' and rate == 1")
     with pytest.warns(match="1 runs diverged"):
         text = jaxtv.tabulate(room.assign(diverged=room["seed"] == 0), "score", format="markdown")
-    assert text.endswith("] 1 diverged |\n")
+    assert text.endswith("] (1 diverged) |\n")
     mixed = room.assign(code_version=[1, 1, 2, 2], score=[1, 1, 101, 101])
     with pytest.warns(match="2 versions of the code"):
         rows = jaxtv.tabulate(mixed, "score", format="markdown", digits=0).splitlines()

@@ -116,6 +116,20 @@ def test_of_an_aggregate_by_the_route_of_a_table():
     assert_covers(found[["low", "high"]], 0)
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("seeds", [2, 5])
+def test_of_an_aggregate_whose_scale_comes_from_its_own_runs(seeds):
+    """Two methods in three tasks. The truth is what such a study gives on average."""
+    means, spreads = np.array([0, 0, 0, 1, 10, 100]), np.tile([1, 10, 100], 2)
+    table = table_of(scores(np.random.default_rng(0), means, spreads, seeds, 0.5)[:400])
+    table = table.assign(method=table["task"] // 3, task=table["task"] % 3)
+    found = pd.concat(
+        jaxtv.aggregate(runs, "y", by="method", tasks="task")[:1]
+        for _, runs in table.groupby("trial")
+    )
+    assert_covers(found[["low", "high"]], found["estimate"].mean())
+
+
 @pytest.mark.parametrize("seeds", [2, 4])
 @pytest.mark.parametrize("shared", [0, 0.9])
 def test_of_gauntlet_scores(seeds, shared):

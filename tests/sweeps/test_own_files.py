@@ -1,6 +1,7 @@
 """Nothing of the user's is lost, and nothing that they gave up on is held against them."""
 
 import os
+import warnings
 
 import jax
 import numpy as np
@@ -22,11 +23,11 @@ def sweep(out, **more):
 def test_a_report_leaves_a_file_that_it_did_not_write_or_that_was_edited(tmp_path):
     (tmp_path / "tables.tex").write_text("by hand")
     sweep(tmp_path)
-    with pytest.warns(match="tables.tex was written or edited by someone else"):
+    with pytest.warns(match="tables.tex is not as a report left it"):
         jaxtv.report(tmp_path)
     (tmp_path / "runs.csv").write_text("edited")
     sweep(tmp_path, seeds=3)
-    with pytest.warns(match="by someone else"):
+    with pytest.warns(match="not as a report left it"):
         jaxtv.report(tmp_path)
     assert [(tmp_path / n).read_text() for n in ("tables.tex", "runs.csv")] == ["by hand", "edited"]
     assert {path.name for path in tmp_path.glob("*.jaxtv.*")} == {
@@ -52,11 +53,30 @@ def test_a_report_without_a_record_is_set_aside_but_for_later_edits(tmp_path):
     (tmp_path / ".written-by-jaxtv").unlink()
     (tmp_path / "tables.md").write_text("edited")
     os.utime(tmp_path / "tables.md", (2**31, 2**31))
-    with pytest.warns(match="is now in earlier-report|by someone else"):
+    assert (
+        main(["report", str(tmp_path), "--metric", "score", "--table", str(tmp_path / "a.tex")])
+        == 0
+    )
+    with pytest.warns(match="is now in earlier-report|not as a report left it"):
         jaxtv.report(tmp_path)
     moved = {path.name for path in tmp_path.glob("earlier-report-*/*")}
     assert {"report.html", "metrics.pdf", "runs.csv"} <= moved and "tables.md" not in moved
     assert [path.name for path in tmp_path.glob("*.jaxtv.*")] == ["tables.jaxtv.md"]
+
+
+@pytest.mark.filterwarnings("ignore:.*not as a report left it")
+def test_a_first_report_leaves_namesakes_and_says_where_its_page_is(tmp_path, capsys):
+    sweep(tmp_path)
+    for name in ("report.html", "runs.csv"):
+        (tmp_path / name).write_text("mine")
+    command = ["report", str(tmp_path)]
+    assert main([*command, "--metric", "score", "--table", str(tmp_path / "tables.md")]) == 0
+    before = {
+        name: (tmp_path / name).read_text() for name in ("report.html", "runs.csv", "tables.md")
+    }
+    assert main(command) == 0
+    assert before == {name: (tmp_path / name).read_text() for name in before}
+    assert capsys.readouterr().err.endswith("report.jaxtv.html\n")
 
 
 def test_the_users_files_in_jaxtvs_subfolders_stay_where_they_are(tmp_path):
@@ -94,7 +114,9 @@ def test_every_seeds_artifacts_are_kept_within_the_budget(
     tmp_path, monkeypatch, limit, value, kept
 ):
     monkeypatch.setattr(artifact_files, limit, value)
-    table = sweep(tmp_path, grid={"x": [1.0, 2.0]}, seeds=5)
+    with warnings.catch_warnings(record=True, action="always") as said:
+        table = sweep(tmp_path, grid={"x": [1.0, 2.0]}, seeds=5)
+    assert [str(each.message).split()[0] for each in said] == [str(10 - 2 * kept)] * (kept < 5)
     assert len(list(tmp_path.glob("artifacts/*"))) == 2 * kept
     last = jaxtv.load_artifacts(tmp_path, table.iloc[5 + kept - 1])["params"]
     np.testing.assert_allclose(

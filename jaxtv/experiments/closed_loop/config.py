@@ -66,7 +66,7 @@ def _grid_option(name: str) -> Any:
     bounds: dict[str, Any] = {"minimum": declared.minimum, "maximum": declared.maximum}
     default = default if name == "size" else unset(default)
     field = option(default, f"of a grid: {declared.help}", applies=_sets(WORLD, name), **bounds)
-    reason = "this world has no such option: --help lists its own"
+    reason = "this is an option of the grids: --help lists this world's own, as --world.NAME"
     return amended(field, follows="world" if name != "size" else None, if_idle=lambda *_: reason)
 
 
@@ -119,11 +119,13 @@ class _Question:
     )
     bits: int = _of_the_tv(bits_option(_has_tv))
     redraw: float = _of_the_tv(redraw_option())
-    during_press: int = option(
-        0,
-        "the action that a world takes during a press, if it cannot wait",
-        minimum=0,
-        applies=lambda config: _has_tv(config) and not _can(config, Waits),
+    during_press: int = _of_the_tv(
+        option(
+            0,
+            "the action that a world takes during a press, if it cannot wait",
+            minimum=0,
+            applies=lambda config: _has_tv(config) and not _can(config, Waits),
+        )
     )
     d: int = option(
         unset(8),

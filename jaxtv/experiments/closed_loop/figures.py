@@ -82,11 +82,8 @@ def _training(table: pd.DataFrame, axes: list[str]) -> Plot:
     metrics = _measured(table, tuple(TITLES))
     figure, grid = panels([TITLES[name] for name in metrics])
     for panel, metric in zip(grid, metrics, strict=True):
-        statistic: Any = "median" if metric in _RATIOS else "mean"
         for colour, (point, rows) in zip(COLOURS, groups_of(table, axes), strict=False):
-            draw_curve(
-                panel, rows, f"{metric}_curve", statistic, color=colour, label=point_text(point)
-            )
+            draw_curve(panel, rows, f"{metric}_curve", color=colour, label=point_text(point))
         if metric in _RATIOS:
             panel.axhline(1, color="grey", linewidth=0.5)
             use_log_scale(panel)
@@ -97,10 +94,7 @@ def _training(table: pd.DataFrame, axes: list[str]) -> Plot:
                 panel.axhline(rows[f"{metric}_random"].mean(), **_RANDOM)
         label_steps(panel)
     add_legend(figure)
-    caption = (
-        "The encoder, the reward and the policy in turn, with 95% intervals. The two ratios are "
-        "medians, and the rest means."
-    )
+    caption = "The encoder, the reward and the policy in turn: means with 95% intervals."
     return noted("training", caption, figure, note)
 
 

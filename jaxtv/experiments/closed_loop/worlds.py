@@ -47,7 +47,13 @@ def _chosen(config: Any) -> Fields:
     return {n: each._replace(applies=n not in unused) for n, each in _with_values(config).items()}
 
 
-WORLD = Part("world", lambda name: find_world(name).fields, _chosen)
+def _offered(name: str) -> Fields:
+    source = find_world(name)
+    derived = source.derive({option: each.value for option, each in source.fields.items()})
+    return source.fields | {each: source.fields[each]._replace(follows="world") for each in derived}
+
+
+WORLD = Part("world", _offered, _chosen)
 
 
 def make_world(key: Array, config: Any) -> Any:

@@ -20,6 +20,13 @@ experiment = Experiment(
     question="How much more does a forward model err on a press than on a move?",
     grid={"d": [2, 8, 32], "tv": ["frozen", "slot", "flicker"]},
     headline=("press_ratio", "press_error", "irreducible_press_error", "move_error", "sensitivity"),
+    lower_is_better=(
+        "press_ratio",
+        "press_error",
+        "irreducible_press_error",
+        "move_error",
+        "sensitivity",
+    ),
     compare=("tv", "slot", "frozen"),
     figures=LazyFunction(f"{__name__}.figures", "figures"),
 )

@@ -34,12 +34,10 @@ def _by_width(table: pd.DataFrame, line_axes: list[str]) -> Plot:
     figure, grid = panels(metrics)
     for colour, (line, rows) in zip(COLOURS, groups_of(table, line_axes), strict=False):
         for panel, metric in zip(grid, metrics, strict=True):
-            draw_against(
-                panel, rows, "d", metric, statistic="median", color=colour, label=point_text(line)
-            )
+            draw_against(panel, rows, "d", metric, color=colour, label=point_text(line))
         if (rows["irreducible_press_error"] > 0).any():
             floor = {"color": colour, "linestyle": ":", "marker": "_", "markersize": 12}
-            draw_against(grid[1], rows, "d", "irreducible_press_error", False, "median", **floor)
+            draw_against(grid[1], rows, "d", "irreducible_press_error", False, **floor)
     for panel in grid:
         use_log_scale(panel)
         label_option_axis(panel, "d", table["d"])
@@ -47,7 +45,7 @@ def _by_width(table: pd.DataFrame, line_axes: list[str]) -> Plot:
     grid[-1].plot([], [], ":", color="grey", label="irreducible")
     add_legend(figure)
     caption = (
-        "A forward model's error on a press and on a move, over the variance of φ. Medians with "
+        "A forward model's error on a press and on a move, over the variance of φ. Means with "
         "95% intervals. No model can go under a dotted line; where there is none, that floor is "
         "0."
     )
@@ -62,13 +60,11 @@ def _by_epoch(table: pd.DataFrame, axes: list[str]) -> Plot:
     for panel, (_, rows) in zip(grid, groups, strict=True):
         for line, runs in groups_of(rows, ["tv"]):
             colour = COLOURS[arms.index(line["tv"])]
-            draw_curve(
-                panel, runs, "press_ratio_curve", "median", color=colour, label=point_text(line)
-            )
+            draw_curve(panel, runs, "press_ratio_curve", color=colour, label=point_text(line))
         panel.axhline(1, color="grey", linewidth=1)
         panel.set_xlabel("forward epoch")
         use_log_scale(panel)
     figure.supylabel("press_ratio", fontsize="medium")
     add_legend(figure)
-    caption = "The ratio as the forward model trains. Medians with 95% intervals."
+    caption = "The ratio as the forward model trains. Means with 95% intervals."
     return noted("press_ratio_by_epoch", caption, figure, note)

@@ -25,6 +25,7 @@ _whole = Experiment(
     grid={"task": list(TASKS), "tv": list(TVS)},
     seeds=4,
     headline=("result", "press_rate", "watch_rate", "trapped", "tv_share"),
+    lower_is_better=("press_rate", "watch_rate", "trapped", "tv_share"),
     figures=LazyFunction(f"{__name__}.figures", "figures"),
     plan=plan,
     summary=LazyFunction(f"{__name__}.summary", "summary"),
