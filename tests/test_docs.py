@@ -127,7 +127,9 @@ def test_every_link_leads_somewhere_and_the_readme_to_every_page():
             assert path.exists(), (name, target)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
-                assert anchor in [each.lower().replace(" ", "-") for each in headings], (
+                assert anchor in [
+                    re.sub("[,`]", "", each).lower().replace(" ", "-") for each in headings
+                ], (
                     name,
                     anchor,
                 )

@@ -218,10 +218,8 @@ class _Scores:
         low, high = self._scale(values, numbers, normalize)[:, numbers]
         scores = (stored - low) / (high - low)
         self.falls = is_cost(table, metric) & (high > low)  # where a lower score is better
-        sign, has_ends = (
-            np.where(self.falls, -1, 1),
-            self.is_share or isinstance(normalize, Mapping),
-        )
+        sign = np.where(self.falls, -1, 1)
+        has_ends = self.is_share or isinstance(normalize, Mapping)
         floor = np.where(self.falls, -1, 0) if has_ends else np.full(len(scores), np.nan)
         scores = sign * _with_failures_last(sign * scores, diverged, numbers, floor)
         kept = settings_and_seeds(table, [*self.by, *self._tasks, *compared])[

@@ -40,6 +40,6 @@ if __name__ == "__main__":
     shown = [{"tv": "frozen"}, {"tv": "flicker", "tv_range": "nearby"}]
     hidden = [point | {"network": "__main__:Blindfold"} for point in shown]
     points = [{"tv": "blank"}, *shown, *hidden]
-    table = jaxtv.sweep(run, closed_loop.ClosedLoopConfig(), points=points, seeds=4)
+    table = jaxtv.sweep(run, closed_loop.ClosedLoopConfig(), points=points, seeds=12)
     summary = jaxtv.summarize(table)
     print(summary.iloc[:, :7].round(2).to_string(index=False))

@@ -11,7 +11,7 @@ study = jaxtv.Experiment("one", lambda key, config: {"y": 2 * config["x"]}, {"x"
 COUNTING = """
 import sys, collections, jax, jaxtv
 from jaxtv.cli import main, run
-jaxtv.report = run._load_reports = lambda *_: ""
+jaxtv.report = run._load_reports = lambda *_, **__: ""
 events = collections.Counter()
 jax.monitoring.register_event_listener(lambda name, **_: events.update([name.split("/")[-1]]))
 assert main(["run", "one:study", *sys.argv[1:]]) == 0

@@ -78,7 +78,7 @@ def workspace(tmp_path, monkeypatch):
         ("run closed-loop --world gymnax:CartPole-v1 --bonus count", "needs true states"),
         ("run closed-loop --world gymnax:CartPole-v1 --tv slot --tv-range nearby", "needs a grid"),
         ("run closed-loop --world gymnax:CartPole-v1 --bits 8", "a TV only if tv names one"),
-        ("run closed-loop --world gymnax:CartPole-v1 --size 5", "has no such option"),
+        ("run closed-loop --world gymnax:CartPole-v1 --size 5", "an option of the grids"),
         ("run closed-loop --world gymnax:CartPole-v1 --observation pixels", "no render method"),
         ("run nowhere:study", "no module 'nowhere'"),
         ("run nowhere.toml", "No such file"),
@@ -124,7 +124,7 @@ def test_a_field_wins_over_an_optional_flag_of_its_name(monkeypatch):
         "import jaxtv\n"
         f"study = jaxtv.Experiment('own', lambda key, c: {{'y': sum(c.values())}}, {fields})"
     )
-    monkeypatch.setattr("jaxtv.report", lambda *_: "")
+    monkeypatch.setattr("jaxtv.report", lambda *_, **__: "")
     assert main(["run", "own_study:study", *(f"{flag}=3" for flag in newer)]) == 0
     assert (jaxtv.load("results/own")["y"] == 3 * len(newer)).all()
 

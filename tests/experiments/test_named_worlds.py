@@ -81,6 +81,7 @@ def test_settings_follow_the_world_and_the_bonus_unless_they_are_given():
         (0.003, 0.99, None),
     ]
     assert settings({"world": "gymnax:CartPole-v1"}) == [(0.01, 0.99, None)]
+    assert settings({"world": "gymnax:DeepSea-bsuite"}) == [(1, 0.99, None)]
     given = {"bonus": "count", "coefficient": 1, "discount": 0.95, "episodic_counts": False}
     assert settings(MINIGRID | given) == [(1, 0.95, False)]
 

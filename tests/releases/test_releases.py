@@ -101,7 +101,7 @@ def test_a_released_folder_reports_and_extends(commit, name, tmp_path, monkeypat
     assert_frame_equal(*exports)
 
     # The report of the longer table is of no interest, and is most of the command's time.
-    monkeypatch.setattr("jaxtv.report", lambda *_: "")
+    monkeypatch.setattr("jaxtv.report", lambda *_, **__: "")
     command = RELEASES[commit][name]
     extend = ["run", *command.split(), *upgrade_flags(command), "--seeds", "3"]
     extend += ["--out", str(folder)]

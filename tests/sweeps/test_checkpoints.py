@@ -321,7 +321,7 @@ def test_a_command_on_dask_is_killed_and_goes_on(whole, tmp_path):
     pd.testing.assert_frame_equal(jaxtv.load(tmp_path / "out"), whole[:2], check_exact=True)
 
 
-QUIET = "import jaxtv; jaxtv.report = lambda *_: ''"
+QUIET = "import jaxtv; jaxtv.report = lambda *_, **__: ''"
 DIES_WHILE_SAVING = """
 import os, signal
 fsync, saves = os.fsync, []

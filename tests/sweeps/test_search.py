@@ -195,7 +195,7 @@ def test_a_setting_does_not_win_by_losing_its_bad_seeds(tmp_path):
 def test_two_commands_search_and_confirm(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr(jaxtv, "report", lambda *_: "")
+    monkeypatch.setattr(jaxtv, "report", lambda *_, **__: "")
     Path("slope.py").write_text(
         "import jaxtv\n"
         "hill = jaxtv.Experiment('hill', lambda k, c: {'y': -abs(c['x'] + 0.5)}, {'x': 0.0})\n"

@@ -18,6 +18,7 @@ _GYMNAX: dict[str, Any] = {
     "gae_lambda": 0.95,
     "entropy_weight": 0.01,
 }
+_DEEP_SEA = _GYMNAX | {"coefficient": 1.0}  # the bonus must outweigh a charge for each right move
 _MINIGRID = _GYMNAX | {
     "rollout_length": 128,
     "learning_rate": 7e-4,
@@ -41,7 +42,7 @@ def settings_for(world: Any) -> dict[str, Any]:
     elif isinstance(bare, CraftaxWorld):
         settings = _CRAFTAX
     elif isinstance(bare, GymnaxWorld):
-        settings = _GYMNAX
+        settings = _DEEP_SEA if type(bare.env).__name__ == "DeepSea" else _GYMNAX
     # A state's number does not say which level it is in.
     levels_differ = isinstance(bare, MiniGrid | HasUnseenLevels)
     return settings | ({"episodic_counts": True} if levels_differ else {})
