@@ -28,13 +28,14 @@ def choose(table: pd.DataFrame) -> None:
 
 
 def tabulate(table: pd.DataFrame) -> None:
-    """Means with their intervals, in bold where the paired interval against `none` is above 0."""
+    """Means with the range of their seeds, in bold where the paired interval against `none` is above 0."""
     table, cells = table.assign(result=returns(table)), {}
     for world, runs in table.groupby("world", sort=False):
-        for row in jaxtv.summarize(runs, "result", by="bonus").itertuples():
-            text = f"{row.estimate:.2f} [{row.low:.2f}, {row.high:.2f}]".replace("0.", ".")
-            gain = jaxtv.paired_difference(runs, "bonus", row.bonus, "none", "result", by=[])
-            cells.setdefault(row.bonus, {})[world] = f"**{text}**" if gain["low"][0] > 0 else text
+        for bonus, results in runs.groupby("bonus", sort=False)["result"]:
+            mean, low, high = (f"{x:.2f}".lstrip("0") for x in results.agg(["mean", "min", "max"]))
+            text = mean if low == high else f"{mean} ({low} to {high})"
+            gain = jaxtv.paired_difference(runs, "bonus", bonus, "none", "result", by=[])
+            cells.setdefault(bonus, {})[world] = f"**{text}**" if gain["low"][0] > 0 else text
     worlds = table["world"].unique()
     print("| Bonus |", " | ".join(worlds), "|")
     for bonus, by_world in cells.items():
