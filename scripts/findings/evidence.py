@@ -28,7 +28,7 @@ def choose(table: pd.DataFrame) -> None:
 
 
 def tabulate(table: pd.DataFrame) -> None:
-    """Means with the range of their seeds, in bold where the paired interval against `none` is above 0."""
+    """Means and ranges, in bold where the paired interval against `none` is above 0."""
     table, cells = table.assign(result=returns(table)), {}
     for world, runs in table.groupby("world", sort=False):
         for bonus, results in runs.groupby("bonus", sort=False)["result"]:
