@@ -139,8 +139,9 @@ def _outcomes(table: pd.DataFrame, axes: list[str]) -> Plot:
                 arm = arms.index(point_text(point))
                 y = place + 0.8 * ((arm + 0.5) / len(arms) - 0.5)
                 _draw_outcome(panel, runs, metric, y, COLOURS[arm], arms[arm])
-        for world in _by_world(table, metric):
-            panel.axvline(world[f"{metric}_random"].mean(), **_RANDOM)
+            for world in _by_world(group, metric):
+                level = world[f"{metric}_random"].mean()
+                panel.plot([level, level], [place - 0.5, place + 0.5], **_RANDOM)
         panel.set_yticks(range(len(rows)), names)
         panel.set_ylim(len(rows) - 0.5, -0.5)
     add_legend(figure)
