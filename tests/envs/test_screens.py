@@ -88,7 +88,7 @@ def test_a_mixed_world_shows_the_rotation_of_the_same_steps(world):
 @pytest.mark.long
 def test_minigrid_takes_each_kind_and_hides_its_codes_when_mixed():
     settings = {"world": "minigrid:Empty-5x5", "world_options": {"levels": 2, "unseen_levels": 2}}
-    settings |= {"screen": "gaussian", "redraw_share": 0.5}
+    settings |= {"tv": "slot", "screen": "gaussian", "redraw_share": 0.5}
     plain, mixed = (world_of(KEY, ClosedLoopConfig(**settings, tv_mixing=x)) for x in (False, True))
     assert isinstance(plain, ObservesCodes) and not isinstance(mixed, ObservesCodes)
     state, obs = plain.reset(KEY)

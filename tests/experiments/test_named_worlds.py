@@ -86,6 +86,12 @@ def test_settings_follow_the_world_and_the_bonus_unless_they_are_given():
     assert settings(MINIGRID | given) == [(1, 0.95, False)]
 
 
+def test_a_config_built_by_hand_does_not_drop_the_options_of_a_tv_that_it_lacks():
+    with pytest.raises(InputError, match="only if tv names one"):
+        ClosedLoopConfig(world="mine:Ring", tv_mixing=True)
+    assert ClosedLoopConfig(world="mine:Ring", tv="slot", tv_mixing=True).tv_mixing
+
+
 def test_a_default_that_is_typed_out_is_the_same_run():
     assert rows(MINIGRID | {"discount": 0.99, "tv": "none"}) == rows(MINIGRID)
 

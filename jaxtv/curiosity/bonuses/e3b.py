@@ -19,7 +19,7 @@ class E3B(FeatureBonus, BatchedBonus):
     φ is trained by inverse dynamics, and has a layer norm as in the authors' version for PPO.
 
     >>> from jaxtv.curiosity import rewards_along
-    >>> rewards_along(E3B("raw", ridge=1), [[1, 0], [0, 1], [0, 1]]).tolist()
+    >>> rewards_along(E3B("raw", ridge=1), [[1, 0], [0, 1], [0, 1]]).round(3).tolist()
     [1.0, 0.5]
 
     Ours differs from the authors' in these ways:

@@ -32,6 +32,8 @@ from jaxtv.parts import Part, part_options, read_settings
 from jaxtv.references import canonical
 from jaxtv.types import ActionSpec, Discrete
 
+_NAME_A_TV = "this world has a TV only if tv names one, such as slot"
+
 
 def _can(config: Any, ability: type) -> bool:
     return ability in traits_of(config).abilities
@@ -70,11 +72,12 @@ def _grid_option(name: str) -> Any:
     return amended(field, follows="world" if name != "size" else None, if_idle=lambda *_: reason)
 
 
-def _of_the_tv(field: Any) -> Any:
-    def if_idle(values: Any, given: set[str]) -> str | None:
-        return None if "tv" in given else "this world has a TV only if tv names one, such as slot"
+def _without_a_tv(values: Any, given: set[str]) -> str | None:
+    return None if "tv" in given else _NAME_A_TV
 
-    return amended(field, if_idle=if_idle)
+
+def _of_the_tv(field: Any) -> Any:
+    return amended(field, if_idle=_without_a_tv)
 
 
 def _without_pixels(values: Any, given: set[str]) -> str | None:
@@ -243,6 +246,10 @@ class ClosedLoopConfig(PPO, _Question):
         fill({**settings, **settings.get(self.bonus, {})}, set(following) - {*shaping, "tv"})
         if isinstance(self.tv, Unset) and self.world not in GRIDS:
             vars(self)["tv"] = None  # so that its return is the benchmark's
+            for name in (n for n, x in options_of(self).items() if x.if_idle is _without_a_tv):
+                value = getattr(self, name)
+                if is_tracer(value) or value != getattr(ClosedLoopConfig, name):
+                    raise OptionError(name, value, _NAME_A_TV)
 
     def _check_world(self) -> None:
         traits = traits_of(self)
