@@ -85,11 +85,11 @@ def add_legend(figure: Figure) -> None:
 
 
 def mark_of(rows: pd.DataFrame, metric: str) -> Mark:
-    """What the tables say of one setting, with NaN for whatever is infinite."""
+    """What the tables say of one setting."""
     values = sound(rows)[metric].dropna()
     statistic, runs = usual_statistic(values), values.to_numpy(float)
-    shown = (*interval(runs, statistic), NO_RUNS if statistic == "proportion" else few(runs))
-    return Mark(*(np.where(np.isinf(part), np.nan, part)[()] for part in shown))
+    shown = NO_RUNS if statistic == "proportion" else few(runs)
+    return Mark(*interval(runs, statistic), shown).drawable()
 
 
 def draw_curve(axes: Axes, rows: pd.DataFrame, curve: str, **style: Any) -> None:

@@ -20,6 +20,10 @@ class Mark(NamedTuple):
     high: Any
     runs: np.ndarray = NO_RUNS  # one for each seed, if they are to be drawn
 
+    def drawable(self) -> "Mark":
+        """With NaN for whatever is infinite."""
+        return Mark(*(np.where(np.isinf(part), np.nan, part)[()] for part in self))
+
 
 def few(runs: np.ndarray) -> np.ndarray:
     """The runs, if there are several, and too few for an interval to say much."""

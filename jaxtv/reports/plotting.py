@@ -250,7 +250,7 @@ def _draw_estimates(
             look = look | {"linestyle": ""}
         placed = []
         for x, (_, mark, _) in zip(at, own, strict=True):
-            mark = Mark(*(np.where(np.isinf(part), np.nan, part)[()] for part in mark))
+            mark = mark.drawable()
             if np.isnan(x):  # the option does not apply, or is none
                 panel.axhline(mark.value, color=look["color"], label=look["label"], ls="--", lw=1)
                 panel.axhspan(mark.low, mark.high, color=look["color"], alpha=0.1, linewidth=0)

@@ -84,10 +84,13 @@ class Selection:
         return self.table.assign(**{SETTING: groups.ngroup() if groups else 0})
 
     def statistic_of(self, metric: str) -> Any:
-        if self._statistic or metric.endswith(CURVE):
-            return self._statistic or ("iqm" if self.tasks else "mean")
-        usual = usual_statistic(self.table[metric][~diverged_of(self.table)])
-        return "mean" if usual == "proportion" else "iqm" if self.tasks else usual
+        if self._statistic:
+            return self._statistic
+        values = self.table[metric][~diverged_of(self.table)]
+        usual = "mean" if metric.endswith(CURVE) else usual_statistic(values)
+        if usual == "proportion":
+            return "mean"
+        return "iqm" if self.tasks else usual
 
     def columns(self, names: Names | None) -> list[str]:
         """In any spelling."""

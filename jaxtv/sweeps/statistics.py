@@ -71,7 +71,7 @@ def unplaced_axes(table: pd.DataFrame, known: Sequence[str]) -> list[str]:
     """The columns beside the `known` that tell settings apart, in a sweep's table or any other."""
     options = table.attrs.get("options", ())
     others = [name for name in table if name not in (*options, *known, "seed", "diverged")]
-    words = [name for name in others if pd.api.types.infer_dtype(table[name]) in _WORDS]
+    words = _holding_text(table, others)
     declared = axes_of(table) if options else [CODE] * (CODE in table)
     axes = telling_axes(table, [*words, *declared], known)
     keys = [*known, *axes]
@@ -125,17 +125,26 @@ def kept_apart_by_code(table: pd.DataFrame, by: list[str], known: Sequence[str] 
 def settings_and_seeds(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     """Both as whole numbers from 0. Without a column of seeds, every run has its own."""
     names = [SETTING] if SETTING in table else table.attrs.get("options")
-    if names is None:  # in a table of the user's: the text in which runs of one seed differ
-        words = [name for name in table if pd.api.types.infer_dtype(table[name]) in _WORDS]
-        known = list({*by, "seed"})
-        shared = [n for n in words if n not in known and table[n].duplicated().any()]
-        names = [name for name in shared if "seed" in table and tells_apart(table, name, known)]
+    names = _undeclared_settings(table, by) if names is None else names
     names = [name for name in names if name in table]
     settings = table.groupby(names, dropna=False, sort=False).ngroup() if names else 0
     seeds = (
         table["seed"].factorize(use_na_sentinel=False)[0] if "seed" in table else range(len(table))
     )
     return table.assign(**{SETTING: settings}, __seed=seeds)
+
+
+def _undeclared_settings(table: pd.DataFrame, by: Sequence[str]) -> list[str]:
+    """In a table of the user's, the text in which runs of one seed differ, but for a run's name."""
+    if "seed" not in table:
+        return []
+    known = list({*by, "seed"})
+    words = _holding_text(table, [name for name in table if name not in known])
+    return [n for n in words if table[n].duplicated().any() and tells_apart(table, n, known)]
+
+
+def _holding_text(table: pd.DataFrame, names: Sequence[str]) -> list[str]:
+    return [name for name in names if pd.api.types.infer_dtype(table[name]) in _WORDS]
 
 
 def is_cost(table: pd.DataFrame, metric: str) -> bool:
