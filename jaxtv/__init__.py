@@ -1,96 +1,66 @@
 """Curiosity research in JAX. Importing this package loads nothing until a name is used."""
 
-import importlib
+import importlib.util
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "Config",
-    "Curve",
-    "Experiment",
-    "InputError",
-    "OptionError",
-    "Progress",
-    "Range",
-    "Record",
-    "Stages",
-    "Start",
-    "aggregate",
-    "load",
-    "load_artifacts",
-    "merge",
-    "option",
-    "paired_difference",
-    "performance_profile",
-    "plot",
-    "plot_profile",
-    "probability_of_improvement",
-    "repair",
-    "report",
-    "summarize",
-    "sweep",
-    "tabulate",
-]
+if TYPE_CHECKING:  # `X as X` tells a type checker that the name is public
+    from jaxtv.errors import InputError as InputError
+    from jaxtv.errors import OptionError as OptionError
+    from jaxtv.options import Config as Config
+    from jaxtv.options import option as option
+    from jaxtv.reports import plot as plot
+    from jaxtv.reports import plot_profile as plot_profile
+    from jaxtv.reports import report as report
+    from jaxtv.reports import tabulate as tabulate
+    from jaxtv.sweeps.aggregates import aggregate as aggregate
+    from jaxtv.sweeps.aggregates import performance_profile as performance_profile
+    from jaxtv.sweeps.aggregates import probability_of_improvement as probability_of_improvement
+    from jaxtv.sweeps.artifacts import load_artifacts as load_artifacts
+    from jaxtv.sweeps.engine import sweep as sweep
+    from jaxtv.sweeps.experiment import Experiment as Experiment
+    from jaxtv.sweeps.folder import load as load
+    from jaxtv.sweeps.merging import merge as merge
+    from jaxtv.sweeps.outputs import Curve as Curve
+    from jaxtv.sweeps.ranges import Range as Range
+    from jaxtv.sweeps.repairing import repair as repair
+    from jaxtv.sweeps.stages import Stages as Stages
+    from jaxtv.sweeps.stages import Start as Start
+    from jaxtv.sweeps.statistics import paired_difference as paired_difference
+    from jaxtv.sweeps.statistics import summarize as summarize
+    from jaxtv.sweeps.watching import Progress as Progress
+    from jaxtv.tallies import Record as Record
 
-if TYPE_CHECKING:
-    from jaxtv.errors import InputError, OptionError
-    from jaxtv.options import Config, option
-    from jaxtv.reports import plot, plot_profile, report, tabulate
-    from jaxtv.sweeps import (
-        Curve,
-        Experiment,
-        Progress,
-        Range,
-        Stages,
-        Start,
-        aggregate,
-        load,
-        load_artifacts,
-        merge,
-        paired_difference,
-        performance_profile,
-        probability_of_improvement,
-        repair,
-        summarize,
-        sweep,
-    )
-    from jaxtv.tallies import Record
-
-_HOMES = {
-    "Config": "options",
-    "option": "options",
-    "InputError": "errors",
-    "OptionError": "errors",
-    "Record": "tallies",
-    "plot": "reports",
-    "plot_profile": "reports",
-    "report": "reports",
-    "tabulate": "reports",
+_NAMES_BY_MODULE = {
+    "jaxtv.errors": "InputError OptionError",
+    "jaxtv.options": "Config option",
+    "jaxtv.reports": "plot plot_profile report tabulate",
+    "jaxtv.sweeps.aggregates": "aggregate performance_profile probability_of_improvement",
+    "jaxtv.sweeps.artifacts": "load_artifacts",
+    "jaxtv.sweeps.engine": "sweep",
+    "jaxtv.sweeps.experiment": "Experiment",
+    "jaxtv.sweeps.folder": "load",
+    "jaxtv.sweeps.merging": "merge",
+    "jaxtv.sweeps.outputs": "Curve",
+    "jaxtv.sweeps.ranges": "Range",
+    "jaxtv.sweeps.repairing": "repair",
+    "jaxtv.sweeps.stages": "Stages Start",
+    "jaxtv.sweeps.statistics": "paired_difference summarize",
+    "jaxtv.sweeps.watching": "Progress",
+    "jaxtv.tallies": "Record",
 }
-_MODULES = {
-    "agents",
-    "curiosity",
-    "envs",
-    "experiments",
-    "interop",
-    "learning",
-    "probes",
-    "reports",
-    "sweeps",
-    "testing",
-    "types",
-    "vsa",
-}
+_HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
-        return getattr(importlib.import_module(f"jaxtv.{_HOMES.get(name, 'sweeps')}"), name)
-    if name in _MODULES:
+    if name in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name]), name)
+    if name.isidentifier() and name[0] != "_" and importlib.util.find_spec(f"jaxtv.{name}"):
         return importlib.import_module(f"jaxtv.{name}")
     raise AttributeError(f"module 'jaxtv' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted([*__all__, *_MODULES])
+    return __all__

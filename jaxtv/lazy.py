@@ -1,25 +1,9 @@
-"""Names that load their module when first used, so that bad input is refused before JAX loads."""
+"""Functions that load their module when called, so that bad input is refused before JAX loads."""
 
-import importlib.util
-import sys
-from collections.abc import Callable, Mapping
+import importlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-
-
-def lazy_attributes(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
-    """A `__getattr__` for `package`. `homes` gives the submodule that defines each name."""
-
-    def attribute(name: str) -> Any:
-        if name not in homes:
-            if name.isidentifier() and importlib.util.find_spec(f"{package}.{name}"):
-                return importlib.import_module(f"{package}.{name}")
-            raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        value = getattr(importlib.import_module(f"{package}.{homes[name]}"), name)
-        setattr(sys.modules[package], name, value)
-        return value
-
-    return attribute
 
 
 @dataclass(frozen=True)

@@ -102,16 +102,6 @@ def test_the_closed_loop_names_no_particular_world():
         assert not re.findall(r"\bGrid\b|gymnax|[mM]ini[gG]rid|[cC]raftax|DeepSea", code), path
 
 
-def test_modules_that_moved_keep_their_released_names():
-    from jaxtv.agents.advantages import advantages
-
-    from jaxtv.agents.explorers import CountExplorer
-    from jaxtv.agents.ppo import PPO
-
-    assert (PPO, CountExplorer) == (jaxtv.agents.PPO, jaxtv.agents.CountExplorer)
-    assert advantages is jaxtv.agents.ppo.advantages.advantages
-
-
 def test_a_run_that_loads_late_keeps_its_signature():
     run = jaxtv.experiments.find("forage").run
     assert list(inspect.signature(run).parameters) == ["key", "config"]

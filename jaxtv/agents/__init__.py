@@ -1,15 +1,11 @@
 """PPO, agents that explore without a gradient, and the rule that tells those when to stop."""
 
-import sys
-
-from jaxtv.agents.explorers import forager, planner, senses, stopping, ties, walks
 from jaxtv.agents.explorers.forager import Foraging, forage
 from jaxtv.agents.explorers.greedy import CountExplorer, CuriousExplorer, RandomExplorer
 from jaxtv.agents.explorers.planner import Planner
 from jaxtv.agents.explorers.senses import Lookahead, Sensation, StateVectors
 from jaxtv.agents.explorers.stopping import StoppingRule, surprise, worth_storing
 from jaxtv.agents.explorers.walks import Choice, Explorer, Walk, explore
-from jaxtv.agents.ppo import advantages, records
 from jaxtv.agents.ppo.algorithm import PPO, PPOState
 from jaxtv.agents.ppo.evaluation import Evaluation
 from jaxtv.agents.ppo.feedforward import Feedforward
@@ -45,7 +41,3 @@ __all__ = [
     "surprise",
     "worth_storing",
 ]
-
-# The first release had these modules directly in this package.
-for _module in (advantages, forager, planner, records, senses, stopping, ties, walks):
-    sys.modules[f"{__name__}.{_module.__name__.rpartition('.')[2]}"] = _module

@@ -14,31 +14,29 @@ from jaxtv.options import Option, plain
 from jaxtv.parts import Fields
 
 OPTION_PREFIX = "option:"  # keeps an experiment's options apart from the command's own
-# A config field of the same name wins over these, so that a new flag never refuses an old
-# experiment. Every flag that is added from now on belongs here.
-_YIELDING_FLAGS: dict[str, dict[str, Any]] = {
+# A config field of the same name wins over any of these.
+_RUN_FLAGS: dict[str, dict[str, Any]] = {
+    "--artifacts": {
+        "metavar": "{auto,first,all,none}",
+        "help": "seeds whose parameters and arrays are kept; auto is all that fit in 2 GB",
+    },
+    "--chunk": {"metavar": "N", "help": "runs per device and call (default: sized for it)"},
+    "--scheduler": {"metavar": "ADDRESS", "help": "run on the Dask cluster at this address"},
+    "--dry-run": {"action": "store_true", "help": "only count the runs to do, and the programs"},
+    "--allow-mixed-code": {"action": "store_true", "help": "add to rows that came from other code"},
     "--deterministic": {"action": "store_true", "help": "have a GPU give the same bits each time"},
     "--no-cache": {"action": "store_true", "help": "neither read nor write the compile cache"},
     "--search": {"metavar": "N", "help": "draw N settings from ranges, such as 1e-4:1e-2:log"},
     "--confirm": {"metavar": "DIR", "help": "run the best settings of this search on fresh seeds"},
-    "--maximize": {
-        "metavar": "METRIC",
-        "help": "with --confirm: what the best setting has most of",
-    },
+    "--maximize": {"metavar": "METRIC", "help": "with --confirm: what the best has most of"},
     "--minimize": {"metavar": "METRIC", "help": "or least of"},
     "--across": {
         "metavar": "OPTION",
         "nargs": "*",
         "help": "with --confirm: the axes that share one best setting (default: world)",
     },
-    "--checkpoint-seconds": {
-        "metavar": "S",
-        "help": "between saves of a long run, or none (default: 60)",
-    },
-    "--tensorboard": {
-        "action": "store_true",
-        "help": "write curves to DIR/tensorboard as they grow",
-    },
+    "--checkpoint-seconds": {"metavar": "S", "help": "between saves, or none (default: 60)"},
+    "--tensorboard": {"action": "store_true", "help": "write growing curves to DIR/tensorboard"},
 }
 
 
@@ -140,17 +138,8 @@ def run_parser(
     add(
         "--out", metavar="DIR", help="the folder to write, resume or extend (default: results/NAME)"
     )
-    add(
-        "--artifacts",
-        metavar="{auto,first,all,none}",
-        help="seeds whose parameters and arrays are kept; auto is all that fit in 2 GB",
-    )
-    add("--chunk", metavar="N", help="runs per device and call (default: sized for the hardware)")
-    add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address")
-    add("--dry-run", action="store_true", help="print the runs to do and the programs to compile")
-    add("--allow-mixed-code", action="store_true", help="add to rows that came from other code")
     taken = set(map(flag, fields))
-    for name, settings in _YIELDING_FLAGS.items():
+    for name, settings in _RUN_FLAGS.items():
         if name not in taken:
             add(name, **settings)
     return parser

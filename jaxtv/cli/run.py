@@ -25,8 +25,8 @@ from jaxtv.errors import InputError, OptionError, unknown_name
 from jaxtv.options import Unset
 from jaxtv.parts import part_of
 from jaxtv.references import look_first_in
-from jaxtv.sweeps import Experiment
 from jaxtv.sweeps.configs import Schema, by_option, leaves, spelled
+from jaxtv.sweeps.experiment import Experiment
 from jaxtv.sweeps.grids import read_axes
 from jaxtv.sweeps.offers import offer_parts, without_other_parts
 from jaxtv.sweeps.requests import read_request
@@ -67,7 +67,7 @@ def run(target: str, arguments: list[str]) -> None:
     asked = {key: written[key] for key in _ASKED if key in written}
     if "points" in asked:  # a flag overrides the points too
         asked["points"] = [_left_by(typed, schema, point) for point in asked["points"]]
-    dry_run, mixed = flags.pop("dry_run"), flags.pop("allow_mixed_code")
+    dry_run, mixed = flags.pop("dry_run", False), flags.pop("allow_mixed_code", False)
     use_cache = not flags.pop("no_cache", False)
     with _naming(path if is_file else None, arguments):
         grid = _left_by(typed, schema, written["options"]) | typed

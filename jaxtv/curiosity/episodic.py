@@ -47,5 +47,5 @@ class Episodic(FeatureBonus, BatchedBonus):
         self, key: Array, state: LearnedState, transitions: Transition
     ) -> tuple[LearnedState, dict[str, Array]]:
         state, logs = super().update(key, state, transitions)
-        step = typical_step(self, state, transitions)
+        step = typical_step(self, state, transitions) if self.memory.uses_step else state.kept
         return state._replace(kept=jnp.where(step > 0, step, state.kept)), logs

@@ -18,6 +18,8 @@ from jaxtv.types import PyTree
 class EpisodicMemory(Hyperparameters, abc.ABC):
     """For `Episodic`. Subclass it as a frozen dataclass. Its contents keep one shape."""
 
+    uses_step = True  # false spares each update the work of measuring the `step` of `start`
+
     @abc.abstractmethod
     def start(self, first: Array, step: ArrayLike) -> PyTree:
         """The contents, after the features of an episode's first state.
@@ -43,6 +45,7 @@ class Ellipse(EpisodicMemory):
     """
 
     ridge: float = ridge_option()
+    uses_step = False
 
     def start(self, first: Array, step: ArrayLike) -> Array:
         return self.visit(jnp.eye(len(first), dtype=first.dtype) / self.ridge**0.5, first)[0]

@@ -7,7 +7,7 @@ from jaxtv.errors import InputError
 from jaxtv.references import resolve
 
 if TYPE_CHECKING:
-    from jaxtv.sweeps import Experiment
+    from jaxtv.sweeps.experiment import Experiment
 
 __all__ = ["find"]
 
@@ -27,7 +27,7 @@ def find(name: str, near: Path = Path()) -> "Experiment":
 
     A user's module is looked for in the folder `near` first.
     """
-    from jaxtv.sweeps import Experiment
+    from jaxtv.sweeps.experiment import Experiment
 
     found = resolve("experiment", name, BUILT_IN, lambda value: isinstance(value, Experiment), near)
     if not isinstance(found, Experiment):

@@ -25,7 +25,7 @@ from jaxtv.reports.drawing import (
 )
 from jaxtv.reports.marks import draw_bars
 from jaxtv.reports.tables import first_groups, point_text, sound
-from jaxtv.sweeps import load_artifacts
+from jaxtv.sweeps.artifacts import load_artifacts
 from jaxtv.sweeps.outputs import CURVE
 from jaxtv.sweeps.statistics import CODE, groups_of, holds_numbers
 

@@ -29,8 +29,8 @@ from jaxtv.reports.markup import as_latex, as_markdown
 from jaxtv.reports.over_worlds import over_worlds
 from jaxtv.reports.tables import TextTable, difference_table, summary_table, value_text
 from jaxtv.reports.terminal import as_text
-from jaxtv.sweeps import Experiment, load
-from jaxtv.sweeps.folder import Folder
+from jaxtv.sweeps.experiment import Experiment
+from jaxtv.sweeps.folder import Folder, load
 from jaxtv.sweeps.manifest import Manifest
 from jaxtv.sweeps.statistics import axes_of, metrics_of
 

@@ -77,6 +77,6 @@ def _contradicts(code: Code, manifest: Manifest, other: Code) -> bool:
 
 def _against(experiment: Experiment, code: Code) -> str | None:
     manifest, resolver = Manifest(code=[copy.deepcopy(code)]), Resolver(experiment)
-    programs = Programs(experiment.swept)
+    programs = Programs(experiment.run)
     resolver.settle = programs.settled
     return provenance.reconcile(manifest, experiment, resolver, [], programs.of).cause

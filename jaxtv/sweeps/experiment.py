@@ -5,9 +5,6 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from jaxtv.errors import InputError
-from jaxtv.sweeps.stages import Stages
-
 Run = Callable[[Any, Any], Mapping[str, Any]]  # (key, config)
 Pilot = Callable[[str, Sequence[Mapping[str, Any]], Sequence[int]], list[Any]]
 Plan = Callable[[list[dict[str, Any]], Sequence[int], Pilot], Iterable[Mapping[str, Any]]]
@@ -19,7 +16,7 @@ class Experiment:
 
     Attributes:
         name: Stored with the results; a folder holds one experiment.
-        run: A pure function `(key, config) -> dict`.
+        run: A pure function `(key, config) -> dict`, or `Stages`, which a sweep can pause and save.
         config: A dataclass instance or a dict, possibly nested, with the defaults.
         question: What it asks, in a sentence.
         grid: The default axes. An option that a sweep sets replaces its axis.
@@ -38,9 +35,6 @@ class Experiment:
             `pilot(name, points, seeds)` first sweeps other points, into the subfolder `name`, and
             gives a table for each. In a dry run those are empty until the pilot is complete.
         quick: The same experiment with a smaller grid or fewer seeds, which `--quick` runs.
-        init, advance, finish: `run` in three parts, as `Stages` describes them. A sweep then runs
-            these, and so can save a run under way and report on it. They are dropped from a copy
-            that `dataclasses.replace` gives another `run`.
     """
 
     name: str
@@ -60,22 +54,3 @@ class Experiment:
     summary: Callable[[Any], Iterable[Any]] | None = None
     plan: Plan | None = None
     quick: "Experiment | None" = None
-    init: Callable[..., Any] | None = None
-    advance: Callable[..., Any] | None = None
-    finish: Callable[..., Any] | None = None
-    _declared: tuple[Any, ...] = field(default=(), repr=False, compare=False)  # run and its stages
-
-    def __post_init__(self) -> None:
-        stages = {name: getattr(self, name) for name in Stages._fields}
-        if self._declared[1:] == tuple(stages.values()) and self._declared[0] is not self.run:
-            stages = dict.fromkeys(stages)
-        if any(stages.values()) and not all(map(callable, stages.values())):
-            raise InputError("an experiment gives all of init, advance and finish, or none")
-        vars(self).update(stages, _declared=(self.run, *stages.values()))
-
-    @property
-    def swept(self) -> Any:
-        """What a sweep runs: its `Stages`, or else `run`."""
-        if self.init and self.advance and self.finish:
-            return Stages(self.init, self.advance, self.finish)
-        return self.run

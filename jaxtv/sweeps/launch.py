@@ -52,7 +52,7 @@ class Launch:
         self._checkpoints: Checkpoints | None = None
         self._sources: dict[int, Source] = {}  # by the `id` of a job
         self._experiment, self._resolver = request.experiment, request.resolver
-        self._programs = Programs(request.experiment.swept, request.deterministic)
+        self._programs = Programs(request.experiment.run, request.deterministic)
         self._resolver.settle = self._programs.settled
         self._points, self._seeds = list(map(self._programs.settled, request.points)), request.seeds
         _refuse_lost_floats(self._points)

@@ -1,6 +1,7 @@
 """A run in three functions, so that a sweep can pause it, save it and watch it."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from jaxtv.errors import InputError, OptionError
@@ -23,7 +24,8 @@ class Start(NamedTuple):
     steps_per_call: int = 1
 
 
-class Stages(NamedTuple):
+@dataclass(frozen=True)
+class Stages:
     """An `init`, an `advance` and a `finish`. Calling it runs them in one go, as a `run`.
 
     >>> import jax

@@ -41,7 +41,7 @@ def rate_in_stages(cores: int, checkpoint_seconds: float | None) -> float:
 if __name__ == "__main__":
     jax.config.update("jax_platforms", "cpu")
     cores = local_worker_count()
-    plain = dataclasses.replace(experiment, init=None, advance=None, finish=None)
+    plain = dataclasses.replace(experiment, run=lambda *given: experiment.run(*given))
     in_one_call = compiled_runs(plain, SETTINGS)
     rates: dict[str, list[float]] = {name: [] for name in ["one call", *INTERVALS]}
     with tempfile.TemporaryDirectory() as cache:

@@ -46,7 +46,7 @@ def compiled_runs(
     from jaxtv.sweeps.slices import runner_for
 
     point = Resolver(experiment)(settings)
-    recipe = Recipe.of(experiment.swept, point)
+    recipe = Recipe.of(experiment.run, point)
     runner = runner_for(Program(recipe))
     sizing = runner.size(runs, 1, None)
     width, span = sizing.chunk, sizing.chunk * sizing.devices

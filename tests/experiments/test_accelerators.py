@@ -27,7 +27,7 @@ CASES = [
 @pytest.mark.parametrize(("name", "settings"), CASES, ids=str)
 def test_it_lowers_for_cuda_and_tpu_without_a_float64(name, settings):
     experiment = find(name)
-    program = Program(Recipe.of(experiment.swept, Resolver(experiment)(settings)))
+    program = Program(Recipe.of(experiment.run, Resolver(experiment)(settings)))
     exporter = jax.export.export(jax.jit(jax.vmap(program._one_run)), platforms=["cuda", "tpu"])
     chunk = jax.tree.map(lambda one: one.update(shape=(WIDTH,)), program._shapes())
     text = exporter(chunk).mlir_module()

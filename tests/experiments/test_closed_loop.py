@@ -122,20 +122,6 @@ def test_coverage_counts_the_cells_of_whole_episodes_across_rollouts():
     assert monitor.evaluate(seen, ())["cumulative_coverage"] == len({0, *cells.ravel()})
 
 
-def test_a_subclass_that_trains_in_its_own_way_is_not_passed_over():
-    class Own(ClosedLoopConfig):
-        def train(self, *given):
-            training = super().train(*given)
-            return training._replace(final=training.final | {"mine": jnp.float32(1)})
-
-    given = {"bonus": "none", "tv": None, "size": 3, "goal": True}
-    usual, own = (
-        jax.eval_shape(lambda c=c: experiment.swept(KEY, c(**given)))
-        for c in (ClosedLoopConfig, Own)
-    )
-    assert own.keys() == {*usual, "mine"} and "goal_rate_curve" in own
-
-
 def test_options_reach_the_bonuses_that_have_them():
     def bonus(**settings):
         config = ClosedLoopConfig(**settings, d=3, bonus_learning_rate=0.5)

@@ -12,12 +12,17 @@ import pytest
 from jaxtv import InputError
 from jaxtv.cli import main
 from jaxtv.envs import WithTV, rollout
-from jaxtv.experiments.worlds import make_gymnax
+from jaxtv.experiments.worlds import find_world
 from jaxtv.interop import from_gymnax, to_gymnax
 from jaxtv.testing import check_world
 from jaxtv.types import Continuous
 
 KEY = jax.random.key(0)
+
+
+def make_gymnax(name, size):
+    source = find_world(name)
+    return source.make(jax.random.key(0), source.values({"size": size}))
 
 
 @pytest.mark.long

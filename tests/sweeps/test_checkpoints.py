@@ -45,7 +45,7 @@ def finish(key, config, state, record):
 SPREAD = 1.0
 run = jaxtv.Stages(init, advance, finish)
 experiment = jaxtv.Experiment(
-    "walk", run, {"drift": 0.5, "calls": 200}, seeds=3, init=init, advance=advance, finish=finish
+    "walk", run, {"drift": 0.5, "calls": 200}, seeds=3
 )
 """
 

@@ -1,19 +1,16 @@
 """Henaff et al. 2022, "Exploration via Elliptical Episodic Bonuses"."""
 
 from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
 
-from jax import Array
-
+from jaxtv.curiosity.episodic import Episodic
 from jaxtv.curiosity.features import Features
-from jaxtv.curiosity.learned import FeatureBonus, LearnedState, epochs_option, learning_rate_option
+from jaxtv.curiosity.learned import epochs_option, learning_rate_option
 from jaxtv.curiosity.memories import Ellipse, ridge_option
-from jaxtv.curiosity.stages import BatchedBonus
-from jaxtv.observations import with_batch_axis
-from jaxtv.types import PyTree, Transition
 
 
 @dataclass(frozen=True)
-class E3B(FeatureBonus, BatchedBonus):
+class E3B(Episodic):
     """φ(s′)ᵀ C⁻¹ φ(s′), with C = ridge · I + Σ φφᵀ over the episode's earlier states.
 
     φ is trained by inverse dynamics, and has a layer norm as in the authors' version for PPO.
@@ -35,14 +32,4 @@ class E3B(FeatureBonus, BatchedBonus):
     _: KW_ONLY
     learning_rate: float = learning_rate_option(1e-4)
     epochs: int = epochs_option(1)
-
-    def begin_episode(self, state: LearnedState, obs: PyTree) -> Array:
-        return Ellipse(self.ridge).start(self.encode(state, with_batch_axis(obs))[0], 1.0)
-
-    def read_batch(self, state: LearnedState, batch: Transition) -> Array:
-        return self.encode(state, batch.next_obs)
-
-    def reward_from(
-        self, state: LearnedState, memory: Array, reading: Array
-    ) -> tuple[Array, Array]:
-        return Ellipse(self.ridge).visit(memory, reading)
+    memory: ClassVar[Any] = property(lambda self: Ellipse(self.ridge))  # type: ignore[misc]

@@ -55,11 +55,10 @@ class Familiarity(FeatureBonus, BatchedBonus):
         return self.encode(state, batch.next_obs)
 
     def reward_from(
-        self, state: LearnedState, memory: ExactMemory, reading: Array
-    ) -> tuple[ExactMemory, Array]:
-        # A subclass may begin its episodes with a plain memory.
-        scale = getattr(memory, "length_scale", state.kept.length_scale)
-        memory, familiarity = memory.visit(replace(state.kept, length_scale=scale)(reading))
+        self, state: LearnedState, memory: EpisodeMemory, reading: Array
+    ) -> tuple[EpisodeMemory, Array]:
+        encoder = replace(state.kept, length_scale=memory.length_scale)
+        memory, familiarity = memory.visit(encoder(reading))
         return memory, 1 - familiarity
 
     def update(

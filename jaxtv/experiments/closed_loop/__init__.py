@@ -1,10 +1,10 @@
 """What an agent does about the TV, once a bonus is its reward."""
 
 from jaxtv.experiments.closed_loop.config import ClosedLoopConfig
-from jaxtv.experiments.closed_loop.protocol import advance, finish, init, run, world_of
+from jaxtv.experiments.closed_loop.protocol import run, world_of
 from jaxtv.experiments.tv_options import DefaultArm
 from jaxtv.lazy import LazyFunction
-from jaxtv.sweeps import Experiment
+from jaxtv.sweeps.experiment import Experiment
 
 __all__ = ["ClosedLoopConfig", "experiment", "run", "world_of"]
 
@@ -37,7 +37,4 @@ experiment = Experiment(
     ),
     compare=("tv", "slot", "frozen"),
     figures=LazyFunction(f"{__name__}.figures", "figures"),
-    init=init,
-    advance=advance,
-    finish=finish,
 )

@@ -17,7 +17,8 @@ from jaxtv.experiments.closed_loop.config import ClosedLoopConfig
 from jaxtv.experiments.closed_loop.incentives import Incentives
 from jaxtv.experiments.closed_loop.monitors import ACHIEVED, Behaviour, is_trapped
 from jaxtv.experiments.closed_loop.worlds import make_world
-from jaxtv.sweeps import Curve, Stages, Start
+from jaxtv.sweeps.outputs import Curve
+from jaxtv.sweeps.stages import Stages, Start
 from jaxtv.tallies import Kernel, Record, Tally
 
 UNSEEN_EPISODES = 256
@@ -141,6 +142,4 @@ def finish(key: Array, config: ClosedLoopConfig, state: State, record: Record) -
     }
 
 
-def run(key: Array, config: ClosedLoopConfig) -> Mapping[str, Any]:
-    """The columns of one row, as docs/guides/closed-loop.md defines them."""
-    return Stages(init, advance, finish)(key, config)
+run = Stages(init, advance, finish)  # docs/guides/closed-loop.md defines the columns of its row

@@ -1,21 +1,16 @@
 """The explorer of "Build a curious agent", beside a random walk, a counter and a planner."""
 
-from typing import TYPE_CHECKING
-
 from jaxtv.experiments.explore.config import ExploreConfig
-from jaxtv.lazy import LazyFunction, lazy_attributes
-from jaxtv.sweeps import Experiment
-
-if TYPE_CHECKING:
-    from jaxtv.experiments.explore.protocol import run
+from jaxtv.lazy import LazyFunction
+from jaxtv.sweeps.experiment import Experiment
 
 __all__ = ["ExploreConfig", "experiment", "run"]
 
-__getattr__ = lazy_attributes(__name__, {"run": "protocol"})
+run = LazyFunction(f"{__name__}.protocol", "run")
 
 experiment = Experiment(
     "explore",
-    LazyFunction(f"{__name__}.protocol", "run"),
+    run,
     ExploreConfig(),
     question="How fast does an agent map a grid by the familiarity of a vector memory?",
     grid={"policy": ["curious", "random"]},

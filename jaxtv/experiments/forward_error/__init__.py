@@ -1,21 +1,16 @@
 """What "Giving the noisy TV a button" left open first: the size of the reward on a press."""
 
-from typing import TYPE_CHECKING
-
 from jaxtv.experiments.forward_error.config import ForwardErrorConfig
-from jaxtv.lazy import LazyFunction, lazy_attributes
-from jaxtv.sweeps import Experiment
-
-if TYPE_CHECKING:
-    from jaxtv.experiments.forward_error.protocol import run
+from jaxtv.lazy import LazyFunction
+from jaxtv.sweeps.experiment import Experiment
 
 __all__ = ["ForwardErrorConfig", "experiment", "run"]
 
-__getattr__ = lazy_attributes(__name__, {"run": "protocol"})
+run = LazyFunction(f"{__name__}.protocol", "run")
 
 experiment = Experiment(
     "forward-error",
-    LazyFunction(f"{__name__}.protocol", "run"),
+    run,
     ForwardErrorConfig(),
     question="How much more does a forward model err on a press than on a move?",
     grid={"d": [2, 8, 32], "tv": ["frozen", "slot", "flicker"]},

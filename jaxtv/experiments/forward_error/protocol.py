@@ -16,7 +16,7 @@ from jaxtv.experiments.noisy_tv.protocol import train_and_read
 from jaxtv.learning import History, fit
 from jaxtv.learning.blocks import map_in_blocks
 from jaxtv.learning.encoders import keep_first
-from jaxtv.sweeps import Curve
+from jaxtv.sweeps.outputs import Curve
 from jaxtv.types import PyTree
 
 

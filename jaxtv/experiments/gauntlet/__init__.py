@@ -1,21 +1,17 @@
 """One bonus against ten TVs in three tasks, scored between no bonus and an oracle."""
 
 import dataclasses
-from typing import TYPE_CHECKING
 
 from jaxtv.experiments.gauntlet.config import GauntletConfig
 from jaxtv.experiments.gauntlet.course import QUICK_TASK, QUICK_TVS, TASKS, TVS
 from jaxtv.experiments.gauntlet.planning import plan
-from jaxtv.experiments.gauntlet.protocol import advance, finish, init, run
-from jaxtv.lazy import LazyFunction, lazy_attributes
-from jaxtv.sweeps import Experiment
-
-if TYPE_CHECKING:
-    from jaxtv.experiments.gauntlet.recorded import scorecard
-    from jaxtv.experiments.gauntlet.scoring import scores
+from jaxtv.experiments.gauntlet.protocol import run
+from jaxtv.lazy import LazyFunction
+from jaxtv.sweeps.experiment import Experiment
 
 __all__ = ["GauntletConfig", "experiment", "quick", "run", "scorecard", "scores"]
-__getattr__ = lazy_attributes(__name__, {"scorecard": "recorded", "scores": "scoring"})
+scorecard = LazyFunction(f"{__name__}.recorded", "scorecard")
+scores = LazyFunction(f"{__name__}.scoring", "scores")
 
 _whole = Experiment(
     "gauntlet",
@@ -29,9 +25,6 @@ _whole = Experiment(
     figures=LazyFunction(f"{__name__}.figures", "figures"),
     plan=plan,
     summary=LazyFunction(f"{__name__}.summary", "summary"),
-    init=init,
-    advance=advance,
-    finish=finish,
 )
 quick = dataclasses.replace(_whole, grid={"task": [QUICK_TASK], "tv": QUICK_TVS}, seeds=2)
 experiment = dataclasses.replace(_whole, quick=quick)

@@ -1,6 +1,5 @@
 """One cell: the closed loop's training, without the measurements that a score does not need."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from jax import Array
@@ -12,7 +11,8 @@ from jaxtv.experiments.closed_loop.monitors import Behaviour, is_trapped
 from jaxtv.experiments.closed_loop.protocol import Keys
 from jaxtv.experiments.gauntlet.config import GauntletConfig
 from jaxtv.experiments.gauntlet.course import TASKS
-from jaxtv.sweeps import Curve, Stages, Start
+from jaxtv.sweeps.outputs import Curve
+from jaxtv.sweeps.stages import Stages, Start
 from jaxtv.tallies import Kernel, Record, Tally
 
 _KEPT = "press_rate", "watch_rate", "tv_share", "loss"
@@ -52,6 +52,4 @@ def finish(key: Array, config: GauntletConfig, state: PPOState, record: Record) 
     }
 
 
-def run(key: Array, config: GauntletConfig) -> Mapping[str, Any]:
-    """The columns of one row, as docs/guides/gauntlet.md defines them."""
-    return Stages(init, advance, finish)(key, config)
+run = Stages(init, advance, finish)  # docs/guides/gauntlet.md defines the columns of its row

@@ -1,22 +1,17 @@
 """The experiment of "Giving the noisy TV a button"."""
 
-from typing import TYPE_CHECKING
-
 from jaxtv.experiments.noisy_tv.config import NoisyTVConfig
-from jaxtv.lazy import LazyFunction, lazy_attributes
-from jaxtv.sweeps import Experiment
-
-if TYPE_CHECKING:
-    from jaxtv.experiments.noisy_tv.protocol import run
-    from jaxtv.experiments.noisy_tv.training import make_model
+from jaxtv.lazy import LazyFunction
+from jaxtv.sweeps.experiment import Experiment
 
 __all__ = ["NoisyTVConfig", "experiment", "make_model", "run"]
 
-__getattr__ = lazy_attributes(__name__, {"make_model": "training", "run": "protocol"})
+make_model = LazyFunction(f"{__name__}.training", "make_model")
+run = LazyFunction(f"{__name__}.protocol", "run")
 
 experiment = Experiment(
     "noisy-tv",
-    LazyFunction(f"{__name__}.protocol", "run"),
+    run,
     NoisyTVConfig(),
     question="Does an inverse-dynamics encoder still ignore a noisy TV once it has a button?",
     grid={"d": [2, 4, 8, 32], "tv": ["frozen", "slot"]},

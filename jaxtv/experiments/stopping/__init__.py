@@ -1,21 +1,16 @@
 """The stopping rule of "Build a curious agent", against fixed thresholds of surprise."""
 
-from typing import TYPE_CHECKING
-
 from jaxtv.experiments.stopping.config import StoppingConfig
-from jaxtv.lazy import LazyFunction, lazy_attributes
-from jaxtv.sweeps import Experiment
-
-if TYPE_CHECKING:
-    from jaxtv.experiments.stopping.protocol import run
+from jaxtv.lazy import LazyFunction
+from jaxtv.sweeps.experiment import Experiment
 
 __all__ = ["StoppingConfig", "experiment", "run"]
 
-__getattr__ = lazy_attributes(__name__, {"run": "protocol"})
+run = LazyFunction(f"{__name__}.protocol", "run")
 
 experiment = Experiment(
     "stopping",
-    LazyFunction(f"{__name__}.protocol", "run"),
+    run,
     StoppingConfig(),
     question="Does weighing surprise by recurrence cost fewer bits than a fixed threshold?",
     grid={"stream": ["original", "shifted"], "recurrence": ["known", "estimated"]},

@@ -6,11 +6,10 @@ from jaxtv.errors import InputError, OptionError
 from jaxtv.experiments.world_names import GRIDS, PACKAGES, WORLD_NAMES, package_of, spelled_world
 from jaxtv.experiments.worlds.grids import grid_source, make_grid
 from jaxtv.experiments.worlds.own import own_source
-from jaxtv.experiments.worlds.packages import make_gymnax
 from jaxtv.experiments.worlds.source import Source
 from jaxtv.references import resolve
 
-__all__ = ["Source", "find_world", "make_grid", "make_gymnax"]
+__all__ = ["Source", "find_world", "make_grid"]
 
 
 def find_world(name: str) -> Source:

@@ -64,10 +64,6 @@ def gymnax_source(name: str) -> Source:
     return replace(source, fields=fields, derive=functools.partial(derived_params, name))
 
 
-def make_gymnax(name: str, size: int) -> Any:
-    return from_gymnax(*_gymnax(name.removeprefix("gymnax:"), size))
-
-
 def _gymnax(name: str, size: int) -> tuple[Any, Any]:
     try:
         with jax.ensure_compile_time_eval():  # some constructors branch on their arrays
