@@ -16,6 +16,7 @@ import jax
 from jaxtv.errors import InputError, OptionError
 from jaxtv.options import (
     Option,
+    Unstated,
     is_dataclass_instance,
     is_flax_module,
     is_tracer,
@@ -55,7 +56,7 @@ class Blueprint:
         self.fields: Fields = {}
         for name, (option, _) in declared.items():
             if name not in skip:
-                self.fields |= _fields(name, option, self._defaults[name])
+                self.fields |= _fields(name, option, self._defaults[name], self._is_called)
 
     def build(self, values: Mapping[str, Any], *arguments: Any, **supplied: Any) -> Any:
         """With `values` for some of the options."""
@@ -146,21 +147,22 @@ def _has_fields(function: Any) -> bool:
     return isinstance(function, type) and dataclasses.is_dataclass(function)
 
 
-def _fields(name: str, option: Option, value: Any) -> Fields:
+def _fields(name: str, option: Option, value: Any, is_default: bool = False) -> Fields:
+    follows = option.follows if is_default or isinstance(value, Unstated) else None
     if _is_nested(value):
         inner = (_fields(f"{name}.{each}", *pair) for each, pair in _settable(value).items())
         return {dotted: field for fields in inner for dotted, field in fields.items()}
     if value is MISSING or value is None:
         is_plain = option.reads_text or option.is_tuple or (value is MISSING and option.kind is Any)
-        return {name: Field(option, value)} if is_plain else {}
+        return {name: Field(option, value, follows)} if is_plain else {}
     if is_tracer(value) or not _can_be_stored(value := plain(value)):
         return {}
     try:
         if option.reads_text or option.is_tuple:
-            return {name: Field(option, option.read(name, value))}
+            return {name: Field(option, option.read(name, value), follows)}
     except OptionError:  # an annotation that its own default does not fit
         pass
-    return {name: Field(dataclasses.replace(option, kind=type(value)), value)}
+    return {name: Field(dataclasses.replace(option, kind=type(value)), value, follows)}
 
 
 def _can_be_stored(value: Any) -> bool:

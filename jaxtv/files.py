@@ -2,11 +2,16 @@
 
 import hashlib
 import os
+import re
 import uuid
 import warnings
 from pathlib import Path
 
 UNFINISHED = ".unfinished"
+
+
+def file_stem(name: str) -> str:
+    return re.sub(r"[^\w-]+", "_", name)[:50]
 
 
 def cache_folder() -> Path:

@@ -1,13 +1,24 @@
 """Configs that are pytrees too, so that an algorithm's numbers can be traced and vmapped."""
 
+import copy
 import dataclasses
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 
-from jaxtv.options import Config, Option, Unset, is_dataclass_instance, is_flax_module, options_of
+from jaxtv.options import (
+    Config,
+    Option,
+    Unstated,
+    is_dataclass_instance,
+    is_flax_module,
+    options_of,
+    plain,
+)
 from jaxtv.parts import Settings
+
+T = TypeVar("T")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,6 +29,18 @@ class Hyperparameters(Config):
         jax.tree_util.register_pytree_node(
             cls, _flatten, lambda outline, children: _filled(outline, iter(children))
         )
+
+
+def followed(part: T, facts: Mapping[str, Any]) -> T:
+    """A copy in which each unstated default is final: the fact that it follows, or else itself."""
+    if not isinstance(part, Hyperparameters):
+        return part
+    fitted, declared = copy.copy(part), options_of(part)
+    for name, value in vars(part).items():
+        if isinstance(value, Unstated):
+            value = facts.get(declared.get(name, Option()).follows or "") or plain(value)
+        vars(fitted)[name] = followed(value, facts)
+    return fitted
 
 
 class _Outline(NamedTuple):
@@ -43,7 +66,7 @@ def _flatten(group: Any) -> tuple[list[Any], _Outline]:
             inner, value = _flatten(value)
             children += inner
         # A default that nobody gave equals that number, and must not share its compiled program.
-        entries.append((name, value, isinstance(value, Unset)))
+        entries.append((name, value, isinstance(value, Unstated)))
     return children, _Outline(type(group), tuple(entries))
 
 

@@ -19,32 +19,22 @@ _FLOAT32_TINY, _FLOAT32_MAX = 1.1754944e-38, 3.4028234e38
 _PLAIN_KINDS = (int, float, str, tuple, list, Path, enum.Enum)
 
 
-class Unset:
-    """Marks a value as a default that nobody gave, and that may follow another option."""
-
-    def plain(self) -> Any:
-        """The value itself, which this otherwise acts as."""
-        return self + 0  # type: ignore[operator]
+class Unstated:
+    """Marks a default that nobody gave, so that it can be told from the same value when given."""
 
 
-class _UnsetInt(Unset, int):
+class _UnstatedNumber(Unstated, int):
     pass
 
 
-class _UnsetFloat(Unset, float):
+class _UnstatedText(Unstated, str):
     pass
 
 
-class _UnsetBool(Unset, int):
-    def plain(self) -> bool:
-        return bool(self)
-
-    def __repr__(self) -> str:
-        return repr(bool(self))
-
-
-def unset(value: float) -> Any:
-    return {bool: _UnsetBool, int: _UnsetInt, float: _UnsetFloat}[type(plain(value))](value)
+def unstated(value: Any) -> Any:
+    """Only whole numbers and text are marked. JAX would read a marked float as a 64-bit one."""
+    marked: Any = {int: _UnstatedNumber, str: _UnstatedText}.get(type(value))
+    return marked(value) if marked else value
 
 
 @dataclass(frozen=True)
@@ -58,10 +48,10 @@ class Option:
     maximum: float | None = None
     applies: Callable[[Any], bool] | None = None
     in_old_rows: tuple[Any, ...] = ()  # empty, or the one value
-    follows: str | None = None  # the option that decides its default, while that is `Unset`
-    # Where it applies to no run: from its values and the names given, any reason to refuse that.
-    if_idle: Callable[[Any, set[str]], str | None] = lambda values, given: None
-    part: Any = None  # a `jaxtv.parts.Part`, if the field holds that part's settings
+    follows: str | None = None
+    # From the values given for an option that applies to no run, any reason to refuse them.
+    if_idle: Callable[[Any], str | None] = lambda values: None
+    part: Any = None  # a `PartKind`, if the field holds the settings of such a part
 
     @functools.cached_property
     def _kinds(self) -> tuple[Any, ...]:
@@ -90,7 +80,7 @@ class Option:
     @property
     def words(self) -> list[str]:
         """What can be typed, beside a number or free text."""
-        return ["none"] * (types.NoneType in self._kinds) + list(self.choices)
+        return ["none", *self.choices] if types.NoneType in self._kinds else list(self.choices)
 
     @property
     def offers_words(self) -> bool:
@@ -127,14 +117,18 @@ class Option:
         """And perhaps `None`, and it was not declared static."""
         return set(self._kinds) - {types.NoneType} == {float} and self.traced is not False
 
+    def as_field(self, default: Any) -> Any:
+        return dataclasses.field(default=default, metadata={"jaxtv": self})
+
     def traces(self, value: Any) -> bool:
         """The one rule, of sweeps and of pytrees: floats are traced, unless it was declared."""
         wanted = isinstance(value, float) if self.traced is None else self.traced
-        return wanted and value is not None
+        is_reference = isinstance(value, str) and enum.EnumType in map(type, self._kinds)
+        return wanted and value is not None and not is_reference
 
     def read(self, name: str, value: Any) -> Any:
         """`value`, which may be text as typed, as the field's own type."""
-        if isinstance(value, Unset) and type(value.plain()) in self._kinds:
+        if isinstance(value, Unstated) and self.reads_text:
             return value
         value = plain(value)
         if isinstance(value, self._object_kinds):
@@ -206,8 +200,8 @@ def is_flax_module(value: Any) -> bool:
 
 def plain(value: Any) -> Any:
     """An array scalar as the Python value that was meant: float32's 0.003 is 0.003."""
-    if isinstance(value, Unset):
-        return value.plain()
+    if isinstance(value, Unstated):
+        return str(value) if isinstance(value, str) else value + 0  # type: ignore[operator]
     if isinstance(value, type) or getattr(value, "shape", None) != ():
         return value
     return float(str(value)) if value.dtype.kind == "f" else value.item()
@@ -232,9 +226,10 @@ def option(
     minimum: float | None = None,
     maximum: float | None = None,
     applies: Callable[[Any], bool] | None = None,
+    follows: str | None = None,
     in_old_rows: Any = MISSING,
 ) -> Any:
-    """Declares a field of a config dataclass.
+    """Declares a field of a config dataclass, or of a part such as a bonus.
 
     Args:
         default: The value unless a sweep gives others.
@@ -244,18 +239,15 @@ def option(
         minimum, maximum: Inclusive bounds of a number.
         applies: Given the config, whether the field matters. Where it does not, it is missing
             from the row and does not multiply runs.
+        follows: In a part of the closed loop, "world.NAME" or "agent.NAME". Where that is known,
+            it takes the place of the default.
         in_old_rows: The value that rows stored before this field existed were run with.
     """
+    if follows is not None and follows.partition(".")[0] not in ("world", "agent"):
+        raise OptionError("follows", follows, "must be world.NAME or agent.NAME")
     old = () if in_old_rows is MISSING else (in_old_rows,)
-    declared = Option(Any, help, traced, minimum, maximum, applies, old)
-    return dataclasses.field(default=default, metadata={"jaxtv": declared})
-
-
-def amended(field: Any, **changes: Any) -> Any:
-    """A declared field, with another `default` or other attributes of its `Option`."""
-    default = changes.pop("default", field.default)
-    declared = dataclasses.replace(field.metadata["jaxtv"], **changes)
-    return dataclasses.field(default=default, kw_only=field.kw_only, metadata={"jaxtv": declared})
+    declared = Option(Any, help, traced, minimum, maximum, applies, old, follows)
+    return declared.as_field(unstated(default) if follows else default)
 
 
 def options_of(config: Any) -> dict[str, Option]:

@@ -4,10 +4,24 @@ import functools
 import importlib
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from jaxtv.errors import InputError, unknown_name
+
+
+@dataclass(frozen=True)
+class SameObject:
+    """A key for a cache. An equal object does not match, nor the same name in a reloaded module."""
+
+    value: Any
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: Any) -> bool:
+        return self.value is other.value
 
 
 def canonical(kind: str, name: str, built_in: Iterable[str]) -> str:

@@ -61,6 +61,7 @@ def test_imports_point_one_way(package):
         package,
         "arrays",
         "blueprints",
+        "catalogs",
         "choices",
         "observations",
         "errors",
@@ -92,7 +93,7 @@ def test_no_modules_import_each_other():
                 yield from (name if name in paths else node.module for name in names)
 
     graph = {module: set(imported(module)) - {module} for module in paths}
-    assert "jaxtv.agents.ppo.policy" in graph["jaxtv.agents.ppo.recurrent"]
+    assert "jaxtv.agents.policies.policy" in graph["jaxtv.agents.policies.recurrent"]
     graphlib.TopologicalSorter(graph).prepare()  # raises, and names the cycle
 
 

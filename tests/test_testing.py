@@ -5,7 +5,8 @@ import jax.numpy as jnp
 import pytest
 
 from jaxtv.envs import Corridor, WithTV
-from jaxtv.testing import check_world
+from jaxtv.testing import check_tv, check_world
+from tests.experiments.own_parts import Dial
 
 
 @pytest.mark.parametrize(
@@ -71,3 +72,21 @@ def test_a_fault_is_named(faulty, claim):
 def test_a_world_must_be_a_pytree():
     with pytest.raises(AssertionError, match="pytree"):
         check_world(type("Unregistered", (Corridor,), {})())
+
+
+def test_check_tv_passes_sound_tvs_and_names_what_a_faulty_one_breaks():
+    class Growing(Dial):
+        def step(self, key, state, action, pressed):
+            return jnp.append(state, 1)
+
+    class Branching(Dial):
+        def step(self, key, state, action, pressed):
+            return state + 1 if pressed else state
+
+    check_tv(Dial(), steps=2)
+    with pytest.raises(AssertionError, match="keeps the state's shapes"):
+        check_tv(Growing())
+    with pytest.raises(AssertionError, match="jit changes nothing"):
+        check_tv(Branching(), steps=2)
+    with pytest.raises(AssertionError, match="is no instance"):
+        check_tv(Dial)

@@ -1,21 +1,27 @@
-"""PPO, agents that explore without a gradient, and the rule that tells those when to stop."""
+"""Agents that learn from a bonus, and explorers that need no gradient."""
 
+from jaxtv.agents.agent import Agent, AgentState
+from jaxtv.agents.collecting import Rollout
+from jaxtv.agents.evaluation import Evaluation
 from jaxtv.agents.explorers.forager import Foraging, forage
 from jaxtv.agents.explorers.greedy import CountExplorer, CuriousExplorer, RandomExplorer
 from jaxtv.agents.explorers.planner import Planner
 from jaxtv.agents.explorers.senses import Lookahead, Sensation, StateVectors
 from jaxtv.agents.explorers.stopping import StoppingRule, surprise, worth_storing
 from jaxtv.agents.explorers.walks import Choice, Explorer, Walk, explore
-from jaxtv.agents.ppo.algorithm import PPO, PPOState
-from jaxtv.agents.ppo.evaluation import Evaluation
-from jaxtv.agents.ppo.feedforward import Feedforward
-from jaxtv.agents.ppo.policy import Policy
-from jaxtv.agents.ppo.records import Monitor, Training
-from jaxtv.agents.ppo.recurrent import Recurrent
+from jaxtv.agents.monitoring import Monitor, Training
+from jaxtv.agents.policies.distributions import Categorical
+from jaxtv.agents.policies.feedforward import Feedforward
+from jaxtv.agents.policies.policy import Outputs, Policy
+from jaxtv.agents.policies.recurrent import Recurrent
+from jaxtv.agents.ppo import PPO
 from jaxtv.tallies import Tally
 
 __all__ = [
     "PPO",
+    "Agent",
+    "AgentState",
+    "Categorical",
     "Choice",
     "CountExplorer",
     "CuriousExplorer",
@@ -25,11 +31,12 @@ __all__ = [
     "Foraging",
     "Lookahead",
     "Monitor",
-    "PPOState",
+    "Outputs",
     "Planner",
     "Policy",
     "RandomExplorer",
     "Recurrent",
+    "Rollout",
     "Sensation",
     "StateVectors",
     "StoppingRule",

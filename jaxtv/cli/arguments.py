@@ -150,6 +150,7 @@ def add_options(
 ) -> None:
     group = parser.add_argument_group(title)
     for name, declared in options.items():
+        default = f" (default: {defaults[name]})" if name in defaults else ""
         try:
             group.add_argument(
                 flag(name),
@@ -157,28 +158,34 @@ def add_options(
                 nargs="*" if "true" in declared.choices else "+",  # alone, a switch is on
                 action="extend",
                 metavar="{" + ",".join(declared.words) + "}" if declared.offers_words else "V",
-                help=f"{declared.help} (default: {defaults[name]})".strip().replace("%", "%%"),
+                help=(declared.help + default).strip().replace("%", "%%"),
             )
         except argparse.ArgumentError:
-            problem = f"config field {name!r} has the name of the flag {flag(name)}"
+            problem = f"the field {name!r} has the name of the flag {flag(name)}"
             raise InputError(f"{problem}: rename it") from None
 
 
-def add_part_options(parser: Parser, choice: str, offered: Mapping[str, Fields]) -> None:
-    """Those of each chosen part, by its name."""
+def add_part_options(
+    parser: Parser, choice: str, offered: Mapping[Any, Fields], usual: Fields
+) -> None:
+    """Those of each chosen part, by its name. `usual` has the defaults that follow another."""
     options: dict[str, Option] = {}
     defaults: dict[str, list[str]] = {}
     for part, fields in offered.items():
         for name, field in fields.items():
-            options.setdefault(f"{choice}.{name}", field.option)
-            text = default_text(field.value)
-            text = f"{text}, or as {flag(field.twin)}" if field.twin else text
-            text = f"follows {flag(field.follows)}" if field.follows else text
-            owner = f" for {part}" * (len(offered) > 1)
-            defaults.setdefault(f"{choice}.{name}", []).append(text + owner)
+            options.setdefault(name, field.option)
+            is_usual = field.follows or len(offered) == 1
+            text = default_text((usual.get(name, field) if is_usual else field).value)
+            text += (
+                f", as it follows the {field.follows.partition('.')[0]}" if field.follows else ""
+            )
+            is_shared = all(each.get(name) == field for each in offered.values())
+            text += "" if is_shared else f" for {default_text(part)}"
+            defaults.setdefault(name, []).append(text)
     if options:
-        title = f"options of {flag(choice)} {' '.join(offered)}; name another to see its own"
-        shown = {name: ", ".join(texts) for name, texts in defaults.items()}
+        names = " ".join(map(default_text, offered))
+        title = f"options of {flag(choice)} {names}; name another to see its own"
+        shown = {name: "; ".join(dict.fromkeys(texts)) for name, texts in defaults.items()}
         add_options(parser, title.replace("%", "%%"), options, shown)
 
 

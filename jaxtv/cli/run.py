@@ -1,6 +1,7 @@
 """`jaxtv run`."""
 
 import contextlib
+import dataclasses
 import importlib
 import os
 import re
@@ -22,13 +23,11 @@ from jaxtv.cli.arguments import (
 from jaxtv.cli.outside import cluster
 from jaxtv.cli.printing import write_report
 from jaxtv.errors import InputError, OptionError, unknown_name
-from jaxtv.options import Unset
-from jaxtv.parts import part_of
+from jaxtv.parts import Fields, part_of
 from jaxtv.references import look_first_in
-from jaxtv.sweeps.configs import Schema, by_option, leaves, spelled
+from jaxtv.sweeps.configs import Schema, by_option, leaves, part_fields, spelled
 from jaxtv.sweeps.experiment import Experiment
 from jaxtv.sweeps.grids import read_axes
-from jaxtv.sweeps.offers import offer_parts, without_other_parts
 from jaxtv.sweeps.requests import read_request
 from jaxtv.sweeps.sweep_files import read_sweep_file
 
@@ -118,7 +117,9 @@ def _left_by(typed: dict[str, Any], schema: Schema, written: dict[str, Any]) -> 
         if (choice := part_of(spelled(name), schema.parts)) in typed and spelled(name) not in known:
             warnings.warn(f"{name} is no option of this {choice}, and is left out", stacklevel=1)
             del kept[name]
-    return {name: value for name, value in by_option(schema, kept).items() if name not in typed}
+    return {
+        name: x for name, x in by_option(schema, kept).items() if not schema.overlaps(name, typed)
+    }
 
 
 def _load_reports() -> None:
@@ -134,11 +135,8 @@ def _parse(
     if experiment.quick:
         parser.add_argument("--quick", action="store_true", help="run a small part, for a look")
     defaults: dict[str, Any] = {name: [value] for name, value in leaves(experiment.config)}
-    defaults |= read_axes(schema, without_other_parts(schema, experiment.grid))
+    defaults |= read_axes(schema, schema.default_axes(experiment.grid))
     shown = {name: " ".join(map(default_text, defaults[name])) for name in schema.options}
-    for name, values in defaults.items():
-        if name in shown and isinstance(values[0], Unset):
-            shown[name] += f", unless the {schema.options[name].follows or 'bonus'} has its own"
     title = "options of the experiment; several values make an axis"
     add_options(parser, title, schema.options, shown)
     if schema.parts:  # which further flags exist depends on these
@@ -146,9 +144,15 @@ def _parse(
         named = {choice: getattr(early, OPTION_PREFIX + choice) for choice in schema.parts}
         grid = {choice: names for choice, names in named.items() if names}
         grid |= {n: x for n, x in leaves(written["options"]) if spelled(n) not in grid}
-        offered = offer_parts(schema, experiment.grid, grid, written.get("points") or [{}])
+        offered = schema.offer_parts(experiment.grid, grid, written.get("points") or [{}])
+        usual = _usual_fields(schema, offered) if {"-h", "--help"} & set(arguments) else {}
         for choice, fields in offered.items():
-            add_part_options(parser, choice, fields)
+            add_part_options(parser, choice, fields, usual)
+        short = {
+            name: dataclasses.replace(option, help=f"sets each {ending} of the {choice}")
+            for name, (choice, (ending, option)) in schema.short_names.items()
+        }
+        add_options(parser, "short names for options of the parts", short, {})
     parsed, unknown = parser.parse_known_args(arguments)
     if unknown:
         known = [flag(name.removeprefix(OPTION_PREFIX)) for name in vars(parsed)]
@@ -162,10 +166,19 @@ def _parse(
     typed = {
         name: [typed_value(name, declared, text) for text in given.pop(OPTION_PREFIX + name)]
         or [True]
-        for name, declared in schema.all_options.items()
+        for name, declared in schema.typed_options.items()
         if OPTION_PREFIX + name in given
     }
     return given, typed
+
+
+def _usual_fields(schema: Schema, offered: dict[str, dict[Any, Fields]]) -> Fields:
+    """With the defaults that the parts have together, if one world and one agent are named."""
+    if all(len(offered.get(choice, ())) <= 1 for choice in ("world", "agent", "task")):
+        with contextlib.suppress(InputError):
+            first = {choice: next(iter(names)) for choice, names in offered.items()}
+            return part_fields(schema.resolve(first)[0])
+    return {}
 
 
 def _plan_text(programs: Any) -> str:

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv.curiosity.features import convnet_option, hidden_option
 from jaxtv.curiosity.learned import LearnedBonus, LearnedState
 from jaxtv.curiosity.ring import Ring, capacity_option
 from jaxtv.curiosity.stages import BatchedBonus
@@ -30,8 +31,8 @@ class DistanceBonus(LearnedBonus, BatchedBonus):
     """
 
     d: int = width_option(32)
-    hidden: int = option(64, "width of its hidden layer", minimum=1)
-    convnet: Convnet = option("small", "what reads an image")
+    hidden: int = hidden_option()
+    convnet: Convnet = convnet_option()
     capacity: int = capacity_option(512)
 
     def initial_params(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> dict[str, PyTree]:

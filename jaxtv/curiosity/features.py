@@ -1,7 +1,7 @@
 """The space in which a bonus measures novelty."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import flax.linen as nn
 import jax
@@ -22,6 +22,14 @@ from jaxtv.types import ActionSpec, PyTree, Transition
 FeatureKind = Literal["raw", "random", "inverse", "steady"]
 
 
+def hidden_option() -> Any:
+    return option(64, "width of the hidden layer", minimum=1, follows="agent.hidden")
+
+
+def convnet_option(applies: Any = None) -> Any:
+    return option("small", "what reads an image", applies=applies, follows="agent.convnet")
+
+
 def _is_built_in_network(features: "Features") -> bool:
     return features.kind != "raw" and features.module is None
 
@@ -37,15 +45,14 @@ class Features(Hyperparameters):
 
     kind: FeatureKind = option("inverse", "the observation, a fixed network or a trained one")
     d: int = option(8, "features of a network", minimum=1, applies=_is_built_in_network)
-    hidden: int = option(64, "width of its hidden layer", minimum=1)
-    convnet: Convnet = option("small", "what reads an image", applies=_is_built_in_network)
+    hidden: int = hidden_option()
+    convnet: Convnet = convnet_option(_is_built_in_network)
     _: KW_ONLY
     module: nn.Module | None = None
     layer_norm: bool = option(
         False,
         "standardise the features of each observation",
         applies=lambda features: features.kind != "raw",
-        in_old_rows=False,
     )
     steadiness: Steadiness = option(
         Steadiness(), applies=lambda features: features.kind == "steady"

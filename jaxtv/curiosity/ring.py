@@ -7,12 +7,13 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxtv.options import option, unset
+from jaxtv.options import option
 
 
 def capacity_option(default: int) -> Any:
     """`default` holds only where the length of an episode is not known."""
-    return option(unset(default), "states that an episode remembers", minimum=1)
+    help = "states that an episode remembers"
+    return option(default, help, minimum=1, follows="world.episode_states")
 
 
 class Ring(NamedTuple):

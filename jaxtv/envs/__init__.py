@@ -1,4 +1,4 @@
-"""Worlds, the TV that any of them can carry, and rollouts."""
+"""Worlds, the TVs that any of them can carry, and rollouts."""
 
 from jaxtv.choices import Arm
 from jaxtv.envs.corridor import Corridor
@@ -7,17 +7,21 @@ from jaxtv.envs.grid import Grid
 from jaxtv.envs.layouts import four_rooms, maze, room
 from jaxtv.envs.pixels import Pixels, render_frames
 from jaxtv.envs.rollouts import Experience, WithMemory, collect, rollout
-from jaxtv.envs.tv import WithTV
+from jaxtv.envs.tvs.random_screen import RandomScreen
+from jaxtv.envs.tvs.tv import TV
+from jaxtv.envs.tvs.wrapper import WithTV
 from jaxtv.envs.world import Step, World
 from jaxtv.envs.wrappers import Wrapper
 
 __all__ = [
+    "TV",
     "Arm",
     "Corridor",
     "Experience",
     "ForagingLine",
     "Grid",
     "Pixels",
+    "RandomScreen",
     "Step",
     "WithMemory",
     "WithTV",

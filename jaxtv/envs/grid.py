@@ -14,11 +14,11 @@ from jaxtv.envs.abilities import require_observe_of
 from jaxtv.envs.world import Step
 from jaxtv.errors import InputError, OptionError
 from jaxtv.observations import Coded
-from jaxtv.options import Option, unset
+from jaxtv.options import Option, unstated
 from jaxtv.pytrees import register_dataclass
 from jaxtv.types import Discrete
 
-DEFAULT_LENGTH = unset(200)  # which the closed loop replaces with its own
+DEFAULT_LENGTH = unstated(200)  # which the closed loop replaces with its own
 
 
 class GridState(NamedTuple):

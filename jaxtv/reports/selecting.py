@@ -13,6 +13,7 @@ from jaxtv.reports.tables import MISSING, value_text
 from jaxtv.sweeps.aggregates import Names, Normalize, aggregate
 from jaxtv.sweeps.configs import spelled, stored_form
 from jaxtv.sweeps.outputs import CURVE, CURVE_X
+from jaxtv.sweeps.short_names import with_short_names
 from jaxtv.sweeps.statistics import (
     CODE,
     SETTING,
@@ -94,8 +95,9 @@ class Selection:
 
     def columns(self, names: Names | None) -> list[str]:
         """In any spelling."""
-        known = {spelled(str(name)): name for name in self.table} | {n: n for n in self.table}
         listed = [] if names is None else [names] if isinstance(names, str) else list(names)
+        self.table = with_short_names(self.table, map(spelled, map(str, listed)))
+        known = {spelled(str(name)): name for name in self.table} | {n: n for n in self.table}
         for name in (n for n in listed if n not in known and spelled(n) not in known):
             raise unknown_name("column", name, map(str, self.table.columns))
         return [known.get(name) or known[spelled(name)] for name in listed]
@@ -214,6 +216,7 @@ class Selection:
 
 def _names_and_values(table: pd.DataFrame) -> Iterator[Any]:
     yield from (None, "step", *table.attrs.get("curve_labels", {}).values())
+    yield from table.attrs.get("short_names", ())
     for name in table:
         yield from (name, str(name).removesuffix(CURVE))
         if not str(name).endswith((CURVE, CURVE_X)):

@@ -6,9 +6,7 @@ import importlib.resources
 import io
 import itertools
 import os
-import re
 import shutil
-import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -21,7 +19,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from jaxtv.errors import InputError, OptionError
-from jaxtv.files import OwnFiles
+from jaxtv.files import OwnFiles, file_stem
 from jaxtv.reports.drawing import STYLE, Plot, add_note
 from jaxtv.reports.exports import export
 from jaxtv.reports.figures import curve_figures, metric_figures
@@ -32,6 +30,7 @@ from jaxtv.reports.terminal import as_text
 from jaxtv.sweeps.experiment import Experiment
 from jaxtv.sweeps.folder import Folder, load
 from jaxtv.sweeps.manifest import Manifest
+from jaxtv.sweeps.migrations import set_aside_unrecorded_report
 from jaxtv.sweeps.statistics import axes_of, metrics_of
 
 _DEFAULT_HEADLINE_COUNT = 8
@@ -70,7 +69,7 @@ def report(
     try:
         target.mkdir(parents=True, exist_ok=True)
         if source.path.samefile(target) and not files.record.exists():
-            _set_aside_unrecorded_report(target)
+            set_aside_unrecorded_report(target)
         export(table, files)
     except OSError as error:
         if error.errno not in _UNWRITABLE:
@@ -144,27 +143,6 @@ def _summary_text(tables: list[TextTable], warnings: list[str]) -> str:
     return "\n\n".join([*(as_text(table, width) for table in tables), *warnings])
 
 
-def _set_aside_unrecorded_report(folder: Path) -> None:
-    """Moves its page into a subfolder, with those of its files that have not changed since."""
-    page = folder / "report.html"
-    text = page.read_text("utf-8", "replace") if page.is_file() else ""
-    if "<h2>Provenance</h2>" not in text:  # it is the user's
-        return
-    stems = set(map(_stem, re.findall('alt="([^"]*)"><figcaption>', text)))
-    names = [f"{stem}.{kind}" for stem in stems for kind in ("png", "pdf")]
-    names += ["runs.csv", "runs.parquet", "tables.tex", "tables.md", page.name]
-    latest = page.stat().st_mtime + 1
-    (earlier := folder / f"earlier-report-{time.strftime('%Y%m%d-%H%M%S')}").mkdir()
-    for path in (folder / name for name in names):
-        if path.is_file() and path.stat().st_mtime <= latest:
-            path.rename(earlier / path.name)
-    warn(f"the report that was in {folder} is now in {earlier.name}", stacklevel=3)
-
-
-def _stem(name: str) -> str:
-    return re.sub(r"[^\w-]+", "_", name)[:50]
-
-
 def _warnings(table: pd.DataFrame, manifest: Manifest) -> Iterator[str]:
     if missing := table.attrs["missing_runs"]:
         asked = len(table) + missing
@@ -185,7 +163,7 @@ def _with_note(plots: Iterable[Plot], note: str) -> Iterator[Plot]:
 def _save(plots: Iterable[Plot], files: OwnFiles) -> Iterator[dict[str, Any]]:
     used: set[str] = set()
     for plot in plots:
-        stem = _stem(plot.name)
+        stem = file_stem(plot.name)
         stem += f"_{len(used)}" * (stem.lower() in used)
         used.add(stem.lower())
         png, pdf = io.BytesIO(), io.BytesIO()

@@ -14,6 +14,7 @@ import pandas as pd
 from jaxtv.errors import InputError
 from jaxtv.options import Option
 from jaxtv.sweeps.configs import stored_form
+from jaxtv.sweeps.short_names import with_short_names
 from jaxtv.sweeps.statistics import (
     SETTING,
     TASKS,
@@ -148,6 +149,7 @@ def probability_of_improvement(
     that applies to one side only is compared with the whole of the other. The other arguments and
     the columns are those of `aggregate`.
     """
+    table = with_short_names(table, option, by, tasks)
     column, sides = table[checked_columns(table, option)[0]], []
     for level in (value, baseline):
         sides.append(is_level(column, stored_form(option, level)))
@@ -193,6 +195,7 @@ class _Scores:
         normalize: Normalize,
         *compared: str,
     ) -> None:
+        table = with_short_names(table, by, tasks)
         self._tasks, self._metric = checked_columns(table, tasks), metric
         self.by = (
             unplaced_axes(table, [*self._tasks, *compared])

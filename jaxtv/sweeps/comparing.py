@@ -57,7 +57,7 @@ def _is_within(code: Code, other: Code) -> bool:
 
 
 def _traits(code: Code) -> dict[str, Any]:
-    fields = ", ".join(provenance.own_options(code["programs"][0]["point"]))
+    fields = ", ".join(code["options"])
     names = {"experiment": code["experiment"], "revision": code["revision"]}
     return {**names, **code["settings"], "the list of options": fields}
 

@@ -3,13 +3,16 @@
 import copy
 import dataclasses
 import enum
+import functools
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from jaxtv.errors import InputError, OptionError, unknown_name
 from jaxtv.options import Option, is_dataclass_instance, options_of, plain
-from jaxtv.parts import Fields, Part, Settings, part_of
+from jaxtv.parts import Fields, PartKind, Settings, ShortName, kinds_of, named_by, part_of
+
+RESERVED_COLUMNS = ("seed", "diverged", "code_version")
 
 
 def is_group(value: Any) -> bool:
@@ -21,27 +24,17 @@ def _items(config: Any) -> Mapping[str, Any]:
         return config
     fields = {field.name: getattr(config, field.name) for field in dataclasses.fields(config)}
     fields |= getattr(config, "__dict__", {})  # `__post_init__` may set more than fields
-    for name in _parts(config):
+    for name in kinds_of(config):
         del fields[name]
     return fields
-
-
-def _parts(config: Any) -> dict[str, Part]:
-    """By the field that holds the part's settings."""
-    if isinstance(config, Mapping):
-        return {}
-    return {name: each.part for name, each in options_of(config).items() if each.part}
 
 
 def part_fields(config: Any, prefix: str = "") -> Fields:
     """The options of the parts that a config has chosen, by their full names."""
     fields = {
-        f"{prefix}{part.choice}.{name}": field._replace(
-            twin=field.twin and prefix + field.twin,
-            follows=field.follows and prefix + field.follows,
-        )
-        for part in _parts(config).values()
-        for name, field in part.chosen(config).items()
+        prefix + kind.prefix + name: field
+        for kind in kinds_of(config).values()
+        for name, field in config.part_fields()[kind.choice].items()
     }
     for name, value in _items(config).items():
         if is_group(value):
@@ -72,7 +65,7 @@ def settings_of(config: Any, prefix: str = "") -> dict[str, Any]:
     settings: dict[str, Any] = {}
     for name, declared in options_of(config).items():
         if declared.part:
-            settings |= dict(leaves(getattr(config, name), f"{prefix}{declared.part.choice}."))
+            settings |= dict(leaves(getattr(config, name), prefix + declared.part.prefix))
         elif is_group(value := _items(config)[name]):
             settings |= settings_of(value, f"{prefix}{name}.")
         else:
@@ -93,12 +86,11 @@ class Schema:
             raise InputError(f"a config must be a dataclass instance or a dict, not {config!r}")
         self.config, self._prefix = config, prefix
         self._own = {name: each for name, each in options_of(config).items() if not each.part}
-        self.parts = {prefix + part.choice: part for part in _parts(config).values()}
+        self.parts: dict[str, PartKind] = {prefix + k.choice: k for k in kinds_of(config).values()}
         self.part_options: dict[str, Option] = {}  # of the parts that were met so far
-        self.follows: dict[str, str] = {}  # for some options, the one that gives its default
+        self.follows: dict[str, list[str]] = {}  # the options that decide another's default
         self._groups: dict[str, Schema] = {}
         self.options: dict[str, Option] = {}  # here `applies` only tells that one may not
-        self.has_conditional_group = False
         for name, declared in self._own.items():
             if not isinstance(name, str) or "." in name:
                 raise InputError(f"config field {name!r}: must be text without dots; nest instead")
@@ -109,10 +101,13 @@ class Schema:
                     for inner, option in self._groups[name].options.items()
                 }
                 self.parts |= self._groups[name].parts
-                inside = self._groups[name].has_conditional_group
-                self.has_conditional_group |= bool(declared.applies) or inside
             else:
                 self.options[prefix + name] = declared
+
+    @property
+    def has_conditional_group(self) -> bool:
+        groups = self._groups.items()
+        return any(self._own[name].applies or each.has_conditional_group for name, each in groups)
 
     @property
     def may_be_none(self) -> list[str]:
@@ -122,13 +117,71 @@ class Schema:
 
     @property
     def all_options(self) -> dict[str, Option]:
+        """Those that rows store."""
         return self.options | self.part_options
+
+    @functools.cached_property
+    def short_names(self) -> dict[str, tuple[str, ShortName]]:
+        """Each with the option that chooses its part."""
+        return {
+            choice.removesuffix(kind.choice) + name: (choice, short)
+            for choice, kind in self.parts.items()
+            for name, short in kind.short_names.items()
+        }
+
+    @property
+    def typed_options(self) -> dict[str, Option]:
+        """Those that a request can set."""
+        return self.all_options | {n: short.option for n, (_, short) in self.short_names.items()}
+
+    def stored_names(self, typed: str, among: Iterable[str]) -> list[str]:
+        """Those that the option `typed` sets."""
+        if typed not in self.short_names:
+            return [name for name in among if name == typed]
+        choice, short = self.short_names[typed]
+        return named_by((choice, short.ending), among)
+
+    def overlaps(self, name: str, others: Iterable[str]) -> bool:
+        """Whether it and one of the `others` set the same thing, under any of its names."""
+        return any(self.stored_names(n, [name]) or self.stored_names(name, [n]) for n in others)
+
+    def offer_parts(
+        self,
+        default_grid: Mapping[str, Any],
+        grid: Mapping[str, Any],
+        points: Sequence[Mapping[str, Any]],
+    ) -> dict[str, dict[Any, Fields]]:
+        """Makes known the options of the parts that a sweep names, and gives them for each."""
+        offered: dict[str, dict[Any, Fields]] = {}
+        for choice, kind in self.parts.items():
+            default = _values_of(choice, default_grid) or _values_of(choice, self.config)
+            in_points = (name for point in points for name in _values_of(choice, point) or default)
+            prefix, offered[choice] = choice.removesuffix(kind.choice) + kind.prefix, {}
+            for typed in _values_of(choice, grid) or in_points:
+                if (name := self.options[choice].read(choice, typed)) in offered[choice]:
+                    continue
+                fields = {prefix + n: field for n, field in kind.offered(name).items()}
+                if taken := fields.keys() & {*self.options, *self.short_names, *RESERVED_COLUMNS}:
+                    problem = f"its field {min(taken)} has the name of another option: rename it"
+                    raise OptionError(choice, name, problem)
+                offered[choice][name] = fields
+                for option, field in fields.items():
+                    self.part_options.setdefault(option, field.option)
+        return offered
+
+    def default_axes(self, default_grid: Mapping[str, Any]) -> dict[str, Any]:
+        """That of a part is dropped when a sweep chooses other parts."""
+        return {
+            name: values
+            for name, values in leaves(default_grid)
+            if name in self.part_options or not part_of(name, self.parts)
+        }
 
     def find(self, name: str) -> str:
         """The option that `name` means, in any letter case and with dashes or underscores."""
         if name in self.options or name in self.part_options:
             return name
-        options = list(self.all_options)
+        options = list(self.typed_options)
         matches = [known for known in options if spelled(known) == spelled(str(name))]
         if len(matches) != 1:
             inside = [known for known in options if known.startswith(f"{name}.")]
@@ -156,14 +209,13 @@ class Schema:
                     raise OptionError(path, values[name], "must be a function, given from Python")
         if isinstance(self.config, Mapping):
             return _like(self.config, values), unused
-        for name, part in _parts(self.config).items():
-            base, path = getattr(self.config, name), f"{self._prefix}{part.choice}."
-            values[name] = Settings(
-                (option, settings[path + option] if path + option in settings else base[option])
-                for option in part.offered(values[part.choice])
-                if path + option in settings or option in base
-            )
+        kinds, start = kinds_of(self.config), len(self._prefix)
+        typed = {n[start:]: x for n, x in settings.items() if kinds and n.startswith(self._prefix)}
+        for name, kind in kinds.items():
+            chosen, base = values[kind.choice], getattr(self.config, name)
+            values[name] = kind.expanded(chosen, base) | kind.settings(chosen, typed)
         config = dataclasses.replace(self.config, **values)
+        config = config.settled() if kinds else config
         defaults = {
             field.name: field.default
             for field in dataclasses.fields(config)
@@ -176,6 +228,14 @@ class Schema:
                 self._groups[name].options if name in self._groups else [self._prefix + name]
             )
         return dataclasses.replace(config, **defaults) if defaults else config, unused
+
+
+def _values_of(choice: str, settings: Any) -> list[Any]:
+    for name, value in leaves(settings) if is_group(settings) else ():
+        if spelled(name) == spelled(choice):
+            is_several = isinstance(value, Iterable) and not isinstance(value, str)
+            return list(value) if is_several else [value]
+    return []
 
 
 def by_option(schema: Schema, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -200,16 +260,13 @@ def with_tracers(config: Any, values: Mapping[str, Any], prefix: str = "") -> An
     }
     if isinstance(config, Mapping):
         return _like(config, fields)
-    for name, part in _parts(config).items():
-        path = f"{prefix}{part.choice}."
-        traced = {n.removeprefix(path): x for n, x in values.items() if n.startswith(path)}
-        given = dict(getattr(config, name))
-        for option, field in part.chosen(config).items() if given else ():
-            if field.twin and not field.overrides_twin and prefix + field.twin in values:
-                given.pop(
-                    option, None
-                )  # it only repeats its twin, and would hide that one's tracer
-        fields[name] = Settings(given | traced, getattr(config, part.choice))
+    for name, kind in kinds_of(config).items():
+        path, given = prefix + kind.prefix, dict(getattr(config, name))
+        for option, field in config.part_fields()[kind.choice].items():
+            # A float that is compiled in must not follow one that is traced.
+            if path + option in values or isinstance(field.value, float):
+                given[option] = values.get(path + option, field.value)
+        fields[name] = Settings(given, kind.identity(getattr(config, kind.choice)))
     config = copy.copy(config)
     for name, value in fields.items():
         object.__setattr__(config, name, value)

@@ -17,9 +17,9 @@ from jaxtv.sweeps.experiment import Experiment
 from jaxtv.sweeps.folder import Folder
 from jaxtv.sweeps.grids import Resolver, read_axes
 from jaxtv.sweeps.intervals import interval
-from jaxtv.sweeps.offers import offer_parts
 from jaxtv.sweeps.requests import Request, read_request
 from jaxtv.sweeps.rows import point_of, seed_of
+from jaxtv.sweeps.short_names import stored_columns
 from jaxtv.sweeps.statistics import (
     CODE,
     TASKS,
@@ -47,17 +47,19 @@ class Winners(NamedTuple):
         if asked.pop("points", None) is not None or asked.get("search") is not None:
             raise InputError("confirm takes its points from the search: give no search or points")
         schema, points = Resolver(experiment).schema, self.points
-        offer_parts(schema, experiment.grid, grid or {}, points)
+        schema.offer_parts(experiment.grid, grid or {}, points)
         axes = read_axes(schema, grid or {})
-        if clash := axes.keys() & set(self.searched):
+        if clash := [name for name in axes if schema.overlaps(name, self.searched)]:
             raise InputError(f"the search decides {min(clash)}: leave it out")
-        for name in (name for name in self.apart if name in axes):
-            read = (schema.all_options[name].read(name, value) for value in axes.pop(name))
-            points = [each for value in read for each in self._at(points, name, value)]
+        for typed in list(axes):
+            for name in schema.stored_names(typed, self.apart)[:1]:
+                read = (schema.all_options[name].read(name, value) for value in axes.pop(typed))
+                points = [each for value in read for each in self._at(points, name, value)]
         offered = {*schema.all_options}
         for name in {name for point in points for name in point} - offered:
             warnings.warn(f"{name} is no option of these runs, and is left out", stacklevel=2)
-        points = [{n: point[n] for n in point if n in offered - axes.keys()} for point in points]
+        kept = {name for name in offered if not schema.overlaps(name, axes)}
+        points = [{name: point[name] for name in point if name in kept} for point in points]
 
         fresh = int(self.used_seeds.max()) + 1
         seeds = experiment.seeds if asked.get("seeds") is None else asked["seeds"]
@@ -113,9 +115,11 @@ def find_winners(
     if metric not in metrics_of(table):
         raise unknown_name("metric", metric, metrics_of(table))
     axes = [name for name in axes_of(table) if name != CODE]  # the winners run again, as it is now
-    pooled = [n for n in [TASKS] if n in axes] if across is None else checked_columns(table, across)
+    pooled = [name for name in [TASKS] if name in axes]
+    if across is not None:
+        pooled = checked_columns(table, stored_columns(table, across))
     numbers = [n for n in telling_axes(table, axes, pooled) if holds_numbers(table[n])]
-    searched = manifest.searched or numbers
+    searched = manifest.about("searched") or numbers
     apart = telling_axes(table, [name for name in axes if name not in searched], pooled)
     merit = _merits(table, metric, pooled) * (-1 if minimize else 1)
     runs = table.assign(__merit=merit, __point=point_of(ids))
@@ -135,7 +139,7 @@ def find_winners(
     if progress:
         best_settings = pd.DataFrame(listing).to_string(index=False, na_rep="–")
         print(f"the best settings of {source.path}:\n{best_settings}", file=sys.stderr, flush=True)
-    used = np.union1d(seed_of(ids), np.array(manifest.chosen_on, np.int64))
+    used = np.union1d(seed_of(ids), np.array(manifest.about("chosen_on"), np.int64))
     if out is not None:
         _check_target(Folder(out), used, table.iloc[np.concatenate(won)], searched)
     return Winners(points, searched, apart, used)
@@ -197,7 +201,8 @@ def _fewest_settings(
     wanted, schema = json.loads(identity), resolver.schema
     named = [*schema.parts, *axes, *(name for name, _ in leaves(experiment.grid))]
     settings = {name: wanted[name] for name in named if wanted.get(name) is not None}
-    order = [name for name in dict.fromkeys([*schema.options, *wanted]) if name in wanted]
+    resolver(settings)  # so that its parts' options are known, each before those that follow it
+    order = [name for name in dict.fromkeys([*schema.all_options, *wanted]) if name in wanted]
     always_apply, found = set(schema.may_be_none), {}
     for _ in range(len(order) + 1):
         found = json.loads(resolver(settings).identity)

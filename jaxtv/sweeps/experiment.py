@@ -10,6 +10,14 @@ Pilot = Callable[[str, Sequence[Mapping[str, Any]], Sequence[int]], list[Any]]
 Plan = Callable[[list[dict[str, Any]], Sequence[int], Pilot], Iterable[Mapping[str, Any]]]
 
 
+class AxisWhere(list[Any]):
+    """A default axis for those points alone of whose other settings `holds` is true."""
+
+    def __init__(self, values: Iterable[Any], holds: Callable[[dict[str, Any]], bool]) -> None:
+        super().__init__(values)
+        self.holds = holds
+
+
 @dataclass(frozen=True)
 class Experiment:
     """A `run` and its config under a name, for `jaxtv run` and `jaxtv.sweep`.

@@ -13,24 +13,23 @@ from warnings import warn
 import numpy as np
 
 from jaxtv.errors import InputError, OptionError
-from jaxtv.options import Option, Unset, plain
+from jaxtv.options import Option, plain
 from jaxtv.parts import Fields, part_of
 from jaxtv.sweeps.configs import (
+    RESERVED_COLUMNS,
     Schema,
     by_option,
     leaves,
     part_fields,
     stored_form,
 )
-from jaxtv.sweeps.experiment import Experiment
-from jaxtv.sweeps.offers import offer_parts, without_other_parts
+from jaxtv.sweeps.experiment import AxisWhere, Experiment
 from jaxtv.sweeps.ranges import draw, ranges_of
 
 MAX_RUNS = 10_000_000  # the table of results has to fit in memory
 MAX_POINTS = 1_000_000
 MAX_PROGRAMS = 1_000
 MAX_SEED = 2**32 - 1
-RESERVED_COLUMNS = ("seed", "diverged", "code_version")
 _UNDECLARED = Option()
 
 
@@ -64,45 +63,35 @@ class Resolver:
             raise InputError(f"config field {clash[0]!r} has the name of a sweep's own column")
         self.settle: Callable[[Point], Point] = lambda point: point  # see `Programs.settled`
         self._is_traced: dict[str, bool] = {}  # whatever the options declare
+        if experiment.traced or experiment.static:
+            schema.offer_parts(experiment.grid, {}, [{}])
         for names, traced in ((experiment.traced, True), (experiment.static, False)):
             listed = [names] if isinstance(names, str) else names
             for name in listed:
                 self._is_traced[name if part_of(name, schema.parts) else schema.find(name)] = traced
 
-    def __call__(self, settings: Mapping[str, Any], given: Collection[str] = ()) -> Point:
-        """Among the options `given`, twins are refused."""
-        config, unused = self.schema.resolve(settings)
-        fields = part_fields(config) if self.schema.parts else {}
-        _refuse_twins(fields, given)
-        fields = {n: field for n, field in fields.items() if field.applies}
-        self.schema.part_options |= {name: field.option for name, field in fields.items()}
-        sources = ((name, field.twin or field.follows) for name, field in fields.items())
-        self.schema.follows |= {name: source for name, source in sources if source}
-        owners = {field.twin: part_of(name, self.schema.parts) for name, field in fields.items()}
-        unset = (name for name, value in leaves(config) if isinstance(value, Unset))
-        for name in unset:
-            if source := self.schema.options.get(name, _UNDECLARED).follows or owners.get(name):
-                self.schema.follows[name] = source
-        options = self.schema.options | {name: field.option for name, field in fields.items()}
+    def __call__(self, settings: Mapping[str, Any]) -> Point:
+        schema = self.schema
+        config, unused = schema.resolve(settings)
+        fields = part_fields(config) if schema.parts else {}
+        self._note_part_options(fields, settings)
+        options = schema.options | {name: field.option for name, field in fields.items()}
+        for typed, is_traced in self._is_traced.items():
+            for name in schema.stored_names(typed, options):
+                options[name] = dataclasses.replace(options[name], traced=is_traced)
         stored, static, traced, derived = {}, [], {}, {}
         for name, value in (*leaves(config), *((n, field.value) for n, field in fields.items())):
-            if name in options:
-                stored[name] = None if name in unused else stored_form(name, value)
-            if isinstance(value, int | float) and (
-                name not in stored or isinstance(value, enum.Enum)
-            ):
-                derived[name] = value + 0
-            declared = options.get(name, _UNDECLARED)
-            if name in self._is_traced:
-                declared = dataclasses.replace(declared, traced=self._is_traced[name])
             if name in fields:
-                if fields[name].twin and not fields[name].overrides_twin:
-                    continue  # `run` reads it from there
                 static.append(name)
-            if declared.traces(value):
+            if fields[name].applies if name in fields else name in options:
+                stored[name] = None if name in unused else stored_form(name, value)
+            is_shown = name in options and not isinstance(value, enum.Enum)
+            if isinstance(value, int | float) and not is_shown:
+                derived[name] = value + 0
+            if options.get(name, _UNDECLARED).traces(value):
                 traced[name] = _traceable(name, value)
                 static.append(type(traced[name]).__name__)
-            elif name in stored and not callable(value):
+            elif name in options and not callable(value):
                 static.append(repr(value))
             else:
                 static.append(_text_of_unstored(value))
@@ -110,11 +99,18 @@ class Resolver:
         in_parts = tuple(name for name in fields if name in traced)
         return self.settle(Point(identity, config, repr(static), traced, derived or None, in_parts))
 
-
-def _refuse_twins(fields: Fields, given: Collection[str]) -> None:
-    for name, field in fields.items():
-        if name in given and field.twin in given:
-            raise OptionError(name, field.value, f"{field.twin} sets the same thing: keep one")
+    def _note_part_options(self, fields: Fields, settings: Mapping[str, Any]) -> None:
+        """And what decides the default of each, so that a report does not take it for an axis."""
+        schema = self.schema
+        plain_choices = [choice for choice, kind in schema.parts.items() if not kind.prefix]
+        for name, field in fields.items():
+            schema.part_options.setdefault(name, field.option)
+            sources = [] if name in settings or part_of(name, schema.parts) else plain_choices
+            if field.follows:
+                choice, _, fact = field.follows.partition(".")
+                sources = [*sources, choice, *([fact] if choice in plain_choices else [])]
+            if sources:
+                schema.follows[name] = sorted({*schema.follows.get(name, ()), *sources})
 
 
 def _text_of_unstored(value: Any) -> str:
@@ -148,18 +144,18 @@ def expand(
     schema, points = resolver.schema, _listed_points(points)
     if schema.parts and isinstance(grid, Mapping):  # it is read twice, and may hold a generator
         grid = {name: _as_list(x) if isinstance(x, Iterator) else x for name, x in leaves(grid)}
-    offer_parts(schema, default_grid, grid, points)
-    given = read_axes(schema, grid)
-    axes = read_axes(schema, without_other_parts(schema, default_grid)) | given
-    crossings, named = [], []
+    schema.offer_parts(default_grid, grid, points)
+    given, defaults = read_axes(schema, grid), read_axes(schema, schema.default_axes(default_grid))
+    crossings = []
     for point in points:
         fixed = by_option(schema, point)
         if clash := sorted(fixed.keys() & given.keys()):
             raise InputError(f"{clash[0]} is set both by a point and for all points: keep one")
-        crossings.append(axes | {n: _axis_of_point(schema, n, x) for n, x in fixed.items()})
-        named.append({*given, *fixed})
+        asked = given | {name: _axis_of_point(schema, name, x) for name, x in fixed.items()}
+        kept = {n: x for n, x in defaults.items() if n in asked or not schema.overlaps(n, asked)}
+        crossings.append(kept | asked)
 
-    ranges = [ranges_of(crossing, schema.all_options, search) for crossing in crossings]
+    ranges = [ranges_of(crossing, schema.typed_options, search) for crossing in crossings]
     if search and not any(ranges):
         raise OptionError("search", search, "needs an option with a range, such as 1e-4:1e-2:log")
     sizes = (math.prod(map(len, crossing.values())) for crossing in crossings)
@@ -169,10 +165,10 @@ def expand(
     unique: dict[str, Point] = {}
     programs: dict[str, str] = {}
     resolved = (
-        resolver(settings | drawn, names)
-        for axes, names, ranged in zip(crossings, named, ranges, strict=True)
+        resolver(settings | drawn)
+        for axes, ranged in zip(crossings, ranges, strict=True)
         for drawn in draw(ranged, search or 1)
-        for settings in _products(axes)
+        for settings in _products(axes, schema.config)
     )
     for point_ in resolved:
         static = programs.setdefault(point_.static, point_.static)  # one copy of the text
@@ -182,15 +178,23 @@ def expand(
             raise InputError(
                 f"the static axes need over {MAX_PROGRAMS:,} compiled programs: trace one of them"
             )
+    _warn_of_idle_options(schema, given, unique)
+    searched = (schema.stored_names(n, schema.all_options) for n in itertools.chain(*ranges))
+    return list(unique.values()), list(dict.fromkeys(itertools.chain(*searched)))
+
+
+def _warn_of_idle_options(
+    schema: Schema, given: Mapping[str, Sequence[Any]], identities: Collection[str]
+) -> None:
     for name, values in given.items():
-        key = f"{json.dumps(name)}: "
-        may_not_apply = name in schema.part_options or schema.options[name].applies
-        is_gap = (key not in each or f"{key}null" in each for each in unique)
-        if may_not_apply and None not in values and "none" not in values and all(is_gap):
-            if reason := schema.all_options[name].if_idle(values, set().union(*named)):
+        always_applies = name in schema.options and not schema.options[name].applies
+        if always_applies or None in values or "none" in values:
+            continue
+        keys = [f"{json.dumps(each)}: " for each in schema.stored_names(name, schema.all_options)]
+        if all(key not in each or f"{key}null" in each for key in keys for each in identities):
+            if reason := schema.typed_options[name].if_idle(values):
                 raise OptionError(name, values[0], reason)
-            warn(f"{name} applies to none of these runs, and changes nothing", stacklevel=3)
-    return list(unique.values()), list(dict.fromkeys(itertools.chain(*ranges)))
+            warn(f"{name} applies to none of these runs, and changes nothing", stacklevel=4)
 
 
 def check_run_count(points: int, seeds: int) -> None:
@@ -203,7 +207,7 @@ def check_run_count(points: int, seeds: int) -> None:
 
 def _axis_of_point(schema: Schema, name: str, value: Any) -> Sequence[Any]:
     """A list is several values, for an option that holds one number, word or choice."""
-    is_several = isinstance(value, list) and schema.all_options[name].holds_one_value
+    is_several = isinstance(value, list) and schema.typed_options[name].holds_one_value
     return read_axes(schema, {name: value})[name] if is_several else [value]
 
 
@@ -219,22 +223,29 @@ def _listed_points(points: Iterable[Mapping[str, Any]] | None) -> list[Mapping[s
     return listed
 
 
-def _products(axes: Mapping[str, Sequence[Any]]) -> Iterator[dict[str, Any]]:
-    return (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
+def _products(axes: Mapping[str, Sequence[Any]], config: Any) -> Iterator[dict[str, Any]]:
+    partial = {name: axis.holds for name, axis in axes.items() if isinstance(axis, AxisWhere)}
+    for values in itertools.product(*axes.values()):
+        settings = dict(zip(axes, values, strict=True))
+        for name, holds in partial.items():
+            if not holds(dict(leaves(config)) | settings):
+                del settings[name]
+        yield settings
 
 
 def read_axes(schema: Schema, grid: Mapping[str, Any]) -> dict[str, Sequence[Any]]:
     axes: dict[str, Sequence[Any]] = {}
+    options = schema.typed_options
     for name, given in by_option(schema, grid).items():
         several = isinstance(given, Iterable) and not isinstance(given, str | enum.Enum)
         if several and getattr(given, "ndim", 1) != 0:
             source = np.asarray(given) if hasattr(given, "ndim") else given
-            values = _as_list(source)
+            values = given if isinstance(given, AxisWhere) else _as_list(source)
         else:
             values = [given]
         if not values:
             raise OptionError(name, given, "needs at least one value")
-        is_one_tuple = schema.all_options[name].is_tuple and not isinstance(values[0], list | tuple)
+        is_one_tuple = options[name].is_tuple and not isinstance(values[0], list | tuple)
         axes[name] = [given] if is_one_tuple else values
     return axes
 

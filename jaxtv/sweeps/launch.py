@@ -322,9 +322,10 @@ class Launch:
             "compare": self._compare,
             "has_figures": bool(experiment.figures or experiment.summary),
             "may_be_none": schema.may_be_none,
-            "follows": manifest.follows | schema.follows,
-            "chosen_on": sorted({*manifest.chosen_on, *self._request.chosen_on}),
-            "searched": list(dict.fromkeys([*manifest.searched, *self._request.searched])),
+            "follows": manifest.about("follows") | schema.follows,
+            "short_names": {n: [part, x.ending] for n, (part, x) in schema.short_names.items()},
+            "chosen_on": sorted({*manifest.about("chosen_on"), *self._request.chosen_on}),
+            "searched": list(dict.fromkeys([*manifest.about("searched"), *self._request.searched])),
         }
         manifest.options = list(dict.fromkeys([*manifest.options, *schema.all_options]))
         manifest.add_request([point.identity for point in self._points], self._seeds)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from jaxtv.errors import InputError
+from jaxtv.sweeps.migrations import migrate
 from jaxtv.sweeps.rows import Rows, point_of, run_ids, seed_of
 
 FORMAT_VERSION = 1
@@ -18,17 +19,6 @@ _KEYS = {
     "requests": {"points", "seeds"},
     "launches": {"versions", "devices", "compile_seconds", "chunk_seconds"},
 }
-# What a manifest of these experiments means where it lacks a key.
-_IF_UNSAID = {
-    "closed-loop": {
-        "may_be_none": ["tv"],
-        "lower_is_better": [
-            "press_rate", "watch_rate", "trapped", "tv_share", "press_ratio", "sensitivity",
-        ],
-    },
-    "gauntlet": {"lower_is_better": ["press_rate", "watch_rate", "trapped", "tv_share"]},
-    "explore": {"may_be_none": ["tv"]},
-}  # fmt: skip
 
 
 class DamagedManifest(InputError):
@@ -55,6 +45,7 @@ class Manifest:
                 manifest = cls(**{name: stored[name] for name in vars(cls())})
                 if broken := [name for name in _KEYS if not manifest.has_whole(name)]:
                     raise KeyError(broken[0])
+                migrate(manifest)
                 return manifest
         except (ValueError, KeyError, TypeError) as error:
             problem = f"{path} is damaged or is not jaxtv's ({type(error).__name__}: {error})"
@@ -64,39 +55,15 @@ class Manifest:
             f"{FORMAT_VERSION}: upgrade jaxtv"
         )
 
-    @property
-    def may_be_none(self) -> list[str]:
-        """The options that always apply, so that a missing value is `None`."""
-        return self._listed("may_be_none")
-
-    @property
-    def lower_is_better(self) -> list[str]:
-        return self._listed("lower_is_better")
-
-    def _listed(self, key: str) -> list[str]:
-        unsaid = _IF_UNSAID.get(self.experiment.get("name", ""), {})
-        return self.experiment.get(key, unsaid.get(key, []))
-
-    @property
-    def follows(self) -> dict[str, str]:
-        """For options of parts and their twins, the option that each takes its default from."""
-        return self.experiment.get("follows", {})
-
-    @property
-    def searched(self) -> list[str]:
-        """The options that a search drew from ranges."""
-        return self.experiment.get("searched", [])
-
-    @property
-    def chosen_on(self) -> list[int]:
-        """The seeds of the search that chose its settings, if one did."""
-        return self.experiment.get("chosen_on", [])
+    def about(self, key: str) -> Any:
+        """One of the experiment's lists, which is empty if it is absent."""
+        return self.experiment.get(key, {} if key in ("follows", "short_names") else [])
 
     def table(self, rows: Rows, wanted: np.ndarray | None = None) -> pd.DataFrame:
-        table = rows.frame(self.options, self.metrics, wanted, self.may_be_none)
-        table.attrs |= {"follows": self.follows} if self.follows else {}
-        table.attrs |= {"lower_is_better": self.lower_is_better} if self.lower_is_better else {}
-        table.attrs |= {"curve_labels": dict(self.curve_labels)} if self.curve_labels else {}
+        table = rows.frame(self.options, self.metrics, wanted, self.about("may_be_none"))
+        notes = {key: self.about(key) for key in ("follows", "short_names", "lower_is_better")}
+        notes["curve_labels"] = dict(self.curve_labels)
+        table.attrs |= {key: note for key, note in notes.items() if note}
         return table
 
     def has_whole(self, name: str) -> bool:
@@ -116,15 +83,15 @@ class Manifest:
             self.requests.append(request)
 
     def upgrade(self, upgrades: dict[str, str]) -> None:
-        """Renames points, after the config has gained fields."""
+        """Renames points, after their config has changed."""
         self.upgrades = {old: upgrades.get(now, now) for old, now in self.upgrades.items()}
         self.upgrades |= upgrades
         for request in self.requests:
             request["points"] = [upgrades.get(point, point) for point in request["points"]]
-        code = self.code[-1]
-        code["derived"] = {upgrades.get(old, old): same for old, same in code["derived"].items()}
-        for program in code["programs"]:
-            program["point"] = upgrades.get(program["point"], program["point"])
+        for code in self.code:
+            code["derived"] = {upgrades.get(old, old): x for old, x in code["derived"].items()}
+            for program in code["programs"]:
+                program["point"] = upgrades.get(program["point"], program["point"])
 
     def points(self) -> list[str]:
         return list(dict.fromkeys(point for asked in self.requests for point in asked["points"]))

@@ -105,8 +105,12 @@ def _add(
         else:
             merged.code.append(code)
             versions.append(len(merged.code))
-    follows = {"follows": merged.follows | other.follows} if other.follows else {}
-    searched = list(dict.fromkeys([*merged.searched, *other.searched]))
+    follows = (
+        {"follows": merged.about("follows") | other.about("follows")}
+        if other.about("follows")
+        else {}
+    )
+    searched = list(dict.fromkeys([*merged.about("searched"), *other.about("searched")]))
     merged.experiment = (merged.experiment or other.experiment) | follows | {"searched": searched}
     merged.curve_labels |= other.curve_labels
     merged.upgrades |= other.upgrades

@@ -26,7 +26,7 @@ class Origin(NamedTuple):
 
     @classmethod
     def read(cls, file: pq.ParquetFile) -> "Origin | None":
-        """None for a chunk of the first release, which does not say."""
+        """None for a chunk that does not say."""
         stored = (file.metadata.metadata or {}).get(_KEY)
         return stored and cls(*(json.loads(stored)[name] for name in cls._fields))
 

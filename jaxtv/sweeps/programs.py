@@ -14,9 +14,9 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec, make_single_device_
 
 from jaxtv.arrays import key_as_data
 from jaxtv.errors import InputError
-from jaxtv.sweeps.configs import leaves, part_fields, with_tracers
+from jaxtv.sweeps.configs import RESERVED_COLUMNS, leaves, part_fields, with_tracers
 from jaxtv.sweeps.experiment import Run
-from jaxtv.sweeps.grids import RESERVED_COLUMNS, Point
+from jaxtv.sweeps.grids import Point
 from jaxtv.sweeps.outputs import to_columns
 from jaxtv.sweeps.packing import Packing
 from jaxtv.sweeps.sizing import Cost, estimate

@@ -13,9 +13,8 @@ import jax.extend.core
 
 import jaxtv
 from jaxtv.errors import InputError, OptionError
-from jaxtv.options import Unset, plain
-from jaxtv.parts import part_of
-from jaxtv.sweeps.configs import leaves, part_fields, stored_form
+from jaxtv.sweeps import migrations
+from jaxtv.sweeps.configs import Schema, leaves, part_fields, stored_form
 from jaxtv.sweeps.experiment import Experiment
 from jaxtv.sweeps.grids import Point, Resolver
 from jaxtv.sweeps.manifest import Manifest
@@ -46,6 +45,7 @@ def describe_code(experiment: Experiment) -> dict[str, Any]:
         "revision": experiment.revision,
         "settings": current_settings(),
         "versions": package_versions(),
+        "options": sorted(Schema(experiment.config).options),
         "programs": [],
         "derived": {},
     }
@@ -106,27 +106,17 @@ def upgrade_points(
     any_revision = describe_code(experiment) | {"revision": stored["revision"]}
     if cause := _declared_difference(stored, any_revision, resolver):
         raise InputError(cause)
-    old_names = own_options(stored["programs"][0]["point"])
-    added = {name: options[name].in_old_rows[0] for name in options if name not in old_names}
-    rebuild = _Rebuilder(resolver, points, added)
-    # The first release stored the defaults of a group that did not apply.
-    if added or resolver.schema.has_conditional_group or resolver.schema.parts:
-        renamed = {}
-        for old in (old for old in manifest.points() if own_options(old) == old_names):
-            try:
+    added = {n: options[n].in_old_rows[0] for n in options if n not in stored["options"]}
+    rebuild, has_parts = _Rebuilder(resolver, points, added, manifest), bool(resolver.schema.parts)
+    renamed, may_differ = {}, added or has_parts or resolver.schema.has_conditional_group
+    for old in manifest.points() if may_differ else ():
+        if [n for n in json.loads(old) if n in options or not has_parts] == stored["options"]:
+            # A point of earlier code may name a part that is gone, or has other options.
+            with contextlib.suppress(*[InputError] if has_parts else []):
                 renamed[old] = rebuild(old).identity
-            except InputError:
-                # A point of earlier code may name a part that is gone, or has other options.
-                if not resolver.schema.parts:
-                    raise
-        manifest.upgrade({old: now for old, now in renamed.items() if old != now})
+    manifest.upgrade({old: now for old, now in renamed.items() if old != now})
+    stored["options"] = sorted(options)
     return rebuild
-
-
-def own_options(identity: str) -> list[str]:
-    """Those that every point of its config has: all but its parts'."""
-    names = json.loads(identity)
-    return [name for name in names if not part_of(name, names)]
 
 
 def forget_unused_code(manifest: Manifest, rows: Rows) -> bool:
@@ -155,7 +145,7 @@ def _declared_difference(
             return f"{what} {stored[what]!r}, and this is {now[what]!r}"
     if changed := differences(stored["settings"], now["settings"]):
         return f"other JAX settings ({changed})"
-    options, old_names = resolver.schema.options, own_options(stored["programs"][0]["point"])
+    options, old_names = resolver.schema.options, stored["options"]
     if removed := [name for name in old_names if name not in options]:
         return f"a config that had the field {removed[0]!r}"
     if undeclared := [n for n in options if n not in old_names and not options[n].in_old_rows]:
@@ -194,41 +184,38 @@ def differences(stored: dict[str, Any], now: dict[str, Any]) -> str:
 class _Rebuilder:
     """From a stored identity back to its point. Functions are known from the request alone."""
 
-    def __init__(self, resolver: Resolver, points: Sequence[Point], added: dict[str, Any]) -> None:
+    def __init__(
+        self, resolver: Resolver, points: Sequence[Point], added: dict[str, Any], manifest: Manifest
+    ) -> None:
         self._resolver, self._added = resolver, added
+        self._left_to_defaults = migrations.left_to_defaults(manifest.upgrades)
         self._originals: dict[str, dict[str, Any]] = {}
         configs = {point.static: point.config for point in points}
         for config in (resolver.schema.config, *configs.values()):
             for name, value in leaves(config):
                 if name in resolver.schema.options:
                     text = json.dumps(stored_form(name, value))
-                    # A stored number is what ran, also where it equals a default that nobody gave.
-                    original = plain(value) if isinstance(value, Unset) else value
-                    self._originals.setdefault(name, {})[text] = original
+                    self._originals.setdefault(name, {})[text] = value
 
     def __call__(self, identity: str) -> Point:
-        stored = json.loads(identity)
-        in_parts = {name: value for name, value in stored.items() if part_of(name, stored)}
-        settings = self._added | in_parts
-        for name in own_options(identity):
+        stored, schema = json.loads(identity), self._resolver.schema
+        settings = self._added | {n: x for n, x in stored.items() if n not in schema.options}
+        for name in (name for name in stored if name in schema.options):
             value, originals = stored[name], self._originals[name]
             if json.dumps(value) in originals:
                 settings[name] = originals[json.dumps(value)]
             elif any(map(callable, originals.values())):
                 raise OptionError(name, value, "add this function to the grid")
-            elif value is not None or not self._resolver.schema.options[name].applies:
+            elif value is not None or not schema.options[name].applies:
                 settings[name] = value
-        if not in_parts:  # as in the first release, where a part's options could not be set
-            for choice, part in self._resolver.schema.parts.items():
-                former = part.in_old_rows(settings[choice]) if choice in settings else {}
-                settings |= {f"{choice}.{name}": value for name, value in former.items()}
-            return self._resolver(settings)
         point = self._resolver(settings)
-        fields = {name: each for name, each in part_fields(point.config).items() if each.applies}
-        if removed := sorted(in_parts.keys() - fields.keys()):
+        now = json.loads(point.identity)
+        if removed := sorted(stored.keys() - now.keys()):
             raise InputError(f"a part had the option {removed[0]!r}")
-        added = {name: fields[name].option.in_old_rows for name in fields if name not in in_parts}
-        if undeclared := [name for name, old in added.items() if not old]:
-            raise InputError(f"{undeclared[0]!r} is new: option(in_old_rows=...) gives it a value")
-        old_values = {name: old[0] for name, old in added.items()}
-        return self._resolver(settings | old_values) if added else point
+        old_values, is_open = {}, identity in self._left_to_defaults
+        for name in sorted(now.keys() - stored.keys() - schema.options.keys()):
+            if declared := part_fields(point.config)[name].option.in_old_rows:
+                old_values[name] = declared[0]
+            elif not (is_open and migrations.may_take_default(name, stored.get("bonus", ""))):
+                raise InputError(f"{name!r} is new: option(in_old_rows=...) gives it a value")
+        return self._resolver(settings | old_values) if old_values else point

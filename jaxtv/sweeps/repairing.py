@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from jaxtv.errors import InputError
+from jaxtv.sweeps.configs import RESERVED_COLUMNS
 from jaxtv.sweeps.folder import Chunk, Folder, set_aside
-from jaxtv.sweeps.grids import RESERVED_COLUMNS
 from jaxtv.sweeps.manifest import DamagedManifest, Manifest
 from jaxtv.sweeps.outputs import CURVE
 from jaxtv.sweeps.rows import POINT, Rows
@@ -61,7 +61,7 @@ def _mend_manifest(folder: Folder) -> Iterator[str]:
 
 
 def _has_grown(copy: Manifest, manifest: Manifest) -> bool:
-    """The first release adds to a manifest without keeping the copy up."""
+    """Whether the copy is only out of date."""
     pairs = (copy.launches, manifest.launches), (copy.requests, manifest.requests)
     goes_on = all(now[: len(then)] == then for then, now in pairs)
     return goes_on and any(len(now) > len(then) for then, now in pairs)
@@ -70,9 +70,13 @@ def _has_grown(copy: Manifest, manifest: Manifest) -> bool:
 def _fits(manifest: Manifest, folder: Folder) -> bool:
     """Whether it names every column and option that the chunks hold."""
     named = {POINT, *RESERVED_COLUMNS, *manifest.metrics, *manifest.options}
+
+    def upgraded(identity: str) -> str:
+        return manifest.upgrades.get(identity, identity)
+
     with warnings.catch_warnings(action="ignore"):
         return all(
-            named >= {*table.column_names, *json.loads(table[POINT][0].as_py())}
+            named >= {*table.column_names, *json.loads(upgraded(table[POINT][0].as_py()))}
             for table, *_ in folder.own_chunks(manifest)
         )
 

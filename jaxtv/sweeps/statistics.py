@@ -11,11 +11,11 @@ import pandas as pd
 from jaxtv.errors import InputError, unknown_name
 from jaxtv.options import Option
 from jaxtv.parts import part_of
-from jaxtv.sweeps.configs import stored_form
-from jaxtv.sweeps.grids import RESERVED_COLUMNS
+from jaxtv.sweeps.configs import RESERVED_COLUMNS, stored_form
 from jaxtv.sweeps.intervals import Statistic, check_values, pooled_interval
 from jaxtv.sweeps.outputs import CURVE, CURVE_X, LOSS
 from jaxtv.sweeps.rows import NONE
+from jaxtv.sweeps.short_names import with_short_names
 from jaxtv.sweeps.strata import Strata
 
 CODE = "code_version"
@@ -38,7 +38,7 @@ def axes_of(table: pd.DataFrame) -> list[str]:
     axes = [name for name in varied if not _follows(table, name, varied)]
     # An option that is missing in some rows may be all that tells two points apart.
     gaps = [name for name in options if table[name].nunique() == 1 and table[name].hasnans]
-    for name in (*gaps, *[CODE] * (CODE in table)):
+    for name in (*(n for n in varied if n not in axes), *gaps, *[CODE] * (CODE in table)):
         axes += [name] * tells_apart(table, name, axes)
     return axes
 
@@ -89,13 +89,11 @@ def unplaced_axes(table: pd.DataFrame, known: Sequence[str]) -> list[str]:
 
 
 def _follows(table: pd.DataFrame, name: str, varied: list[str]) -> bool:
-    options = table.attrs["options"]
-    source = table.attrs.get("follows", {}).get(name, "")  # if a part, with all its options
-    if not (choice := part_of(name, options)):
-        return source in varied and not tells_apart(table.dropna(subset=[name]), name, [source])
-    others = (each for each in varied if each != name)
-    known = [each for each in others if each == choice or source in (each, part_of(each, options))]
-    return not tells_apart(table.dropna(subset=[name]), name, known)
+    options, sources = table.attrs["options"], table.attrs.get("follows", {}).get(name, ())
+    # A source that is a part counts with all its options.
+    known = [each for each in varied if each in sources or part_of(each, options) in sources]
+    known += [choice for choice in varied if choice == part_of(name, options)]
+    return not tells_apart(table.dropna(subset=[name]), name, [n for n in known if n != name])
 
 
 def metrics_of(table: pd.DataFrame) -> list[str]:
@@ -186,7 +184,7 @@ def summarize(
         out as `missing` or `diverged`. Where the seeds allow no interval, both ends are NaN.
     """
     statistic = Option(Statistic).read("statistic", statistic)
-    confidence = read_confidence(confidence)
+    confidence, table = read_confidence(confidence), with_short_names(table, by)
     by = axes_of(table) if by is None else kept_apart_by_code(table, checked_columns(table, by))
     names = [m for m in metrics_of(table) if m not in by] if metrics is None else metrics
     names = checked_columns(table, names)
@@ -239,6 +237,7 @@ def paired_difference(
     option that applies to one side only is matched with the other side's single row. A pair in
     which neither run reached a threshold has no difference, and counts as `missing`.
     """
+    table = with_short_names(table, option, by)
     given = axes_of(table) if by is None else kept_apart_by_code(table, checked_columns(table, by))
     by = [name for name in given if name != option]
     names = [m for m in metrics_of(table) if m not in (*by, option)] if metrics is None else metrics

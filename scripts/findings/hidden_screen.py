@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 import jaxtv
-from jaxtv.envs import rollout
+from jaxtv.envs import RandomScreen, rollout
 from jaxtv.experiments import closed_loop
 
 EPISODES = 256
@@ -14,7 +14,7 @@ EPISODES = 256
 
 class Blindfold(nn.Module):
     def __call__(self, obs: Array) -> Array:
-        return obs.at[:, -closed_loop.ClosedLoopConfig.bits :].set(0)
+        return obs.at[:, -RandomScreen.bits :].set(0)
 
 
 def run(key: Array, config: closed_loop.ClosedLoopConfig) -> dict[str, Array]:

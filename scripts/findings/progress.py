@@ -12,8 +12,8 @@ from jaxtv.curiosity import Progress, score, start_scoring
 from jaxtv.curiosity.learned import LearnedState
 from jaxtv.envs import rollout
 from jaxtv.envs.rollouts import Policy, WithMemory
-from jaxtv.experiments.closed_loop import ClosedLoopConfig, world_of
-from jaxtv.experiments.closed_loop.bonuses import make_bonus
+from jaxtv.experiments.closed_loop import ClosedLoopConfig
+from jaxtv.experiments.closed_loop.assembly import build
 from jaxtv.experiments.closed_loop.protocol import Keys
 from jaxtv.experiments.gauntlet.course import TASKS
 from jaxtv.types import ActionSpec, PyTree, Transition
@@ -59,9 +59,8 @@ class Exact(Progress):
 
 
 def run(key: Array, config: ClosedLoopConfig) -> dict[str, Array]:
-    env = world_of(key, config)
-    bonus = make_bonus(config, env)
-    training = config.train(Keys.of(key).training, env, bonus)
+    env, agent, bonus = build(Keys.of(key).world, config)
+    training = agent.train(Keys.of(key).training, env, bonus)
     state = training.bonus_state
 
     def walk(policy: Policy | WithMemory | None, episodes: int) -> tuple[Array, ...]:

@@ -18,13 +18,13 @@ import pandas as pd
 
 import jaxtv
 from jaxtv.experiments import gauntlet
-from jaxtv.experiments.closed_loop.bonuses import BONUSES
 from jaxtv.experiments.gauntlet.course import TASKS, TVS, VERSION, oracle_settings
 from jaxtv.experiments.gauntlet.figures import heat_map
 from jaxtv.experiments.gauntlet.planning import plan
 from jaxtv.experiments.gauntlet.recorded import RECORDED_RUNS
 from jaxtv.experiments.gauntlet.scoring import CELL, ORACLE, RUN_COLUMNS, labelled, seed_scores
 from jaxtv.experiments.gauntlet.summary import overview
+from jaxtv.experiments.parts.bonuses import BONUSES
 from jaxtv.reports.drawing import STYLE
 from jaxtv.reports.markup import as_markdown
 from jaxtv.sweeps.experiment import Pilot

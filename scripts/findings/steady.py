@@ -14,7 +14,7 @@ if __name__ == "__main__":
     named = runs.assign(
         bonus=runs["bonus"].replace("count", ORACLE),
         task=runs["world"] + ", " + runs["observation"].fillna("vector"),
-        tv=runs["tv"] + ", " + runs["screen"] + ", " + runs["bits"].astype(str),
+        tv=runs["tv"] + ", " + runs["tv.screen"] + ", " + runs["tv.bits"].astype(str),
         result=returns.fillna(runs["coverage"]),
     )
     print(cell_scores(named).round(2).to_string(index=False))

@@ -9,8 +9,8 @@ import pytest
 
 from jaxtv import InputError
 from jaxtv.agents import PPO, Feedforward, Recurrent
-from jaxtv.agents.ppo.collector import begin, bonus_inputs, collect_rollout
-from jaxtv.agents.ppo.objective import Examples, as_sequences, example_losses, make_examples
+from jaxtv.agents.collecting import begin, bonus_inputs, collect_rollout
+from jaxtv.agents.ppo import Examples, _as_sequences
 from jaxtv.curiosity import ETD, NGU, RIDE, RND, Bonus, Features, Sum, score, start_scoring
 from jaxtv.envs import Step, WithTV, collect, rollout, room
 from jaxtv.envs.abilities import ObservesCodes
@@ -92,8 +92,8 @@ def test_the_diagnostics_match_values_worked_out_on_paper():
 
     # The old policy took each of the two actions with a probability of 0.7 and 0.4.
     zeros, old = jnp.zeros((2, 2)), jnp.array([0.7, 0.4])
-    batch = Examples(zeros, jnp.arange(2), -jnp.log(old), jnp.array([1.0, -1]), zeros + 1, ())
-    loss, measured = example_losses(PPO(), Feedforward(Fixed()), Discrete(2), {}, batch)
+    batch = Examples(zeros, jnp.arange(2), jnp.log(old), jnp.array([1.0, -1]), zeros + 1, ())
+    loss, measured = PPO(network=Fixed())._step_losses(Discrete(2), {}, batch)
     entropy, ratio = -0.8 * np.log(0.8) - 0.2 * np.log(0.2), np.array([8 / 7, 0.5])
     assert_close(measured["entropy"], entropy)
     assert_close(measured["approx_kl"], ratio - 1 - np.log(ratio))
@@ -105,15 +105,17 @@ def test_the_diagnostics_match_values_worked_out_on_paper():
     "cell", [None, pytest.param(nn.OptimizedLSTMCell(3), marks=pytest.mark.long)], ids=type
 )
 def test_training_replays_the_memory_that_the_policy_acted_with(cell):
-    env, policy, ppo = Cue(terminates=False), Recurrent(cell=cell, hidden=4), PPO(gae_lambda=0)
+    env, policy = Cue(terminates=False), Recurrent(cell=cell, hidden=4)
+    ppo = PPO(gae_lambda=0, network=policy)
     params = random_params(policy, env)
 
     @jax.jit
     def replay():
         first = begin(KEY, env, policy, 2)[0]
         episodes, taken = collect_rollout((KEY, KEY), env, policy, params, first, 8)
-        examples, _ = make_examples(ppo, env, policy, params, taken, jnp.zeros((8, 2)), episodes)
-        pieces, memory = as_sequences(examples, taken.memory, 4)
+        taken.steps.extras["bonus"] = jnp.zeros((8, 2))
+        examples, _ = ppo._examples(env, taken, episodes)
+        pieces, memory = _as_sequences(examples, taken.memory, 4)
         obs, ended = pieces.obs.swapaxes(0, 1), pieces.ended.T
         values = policy.unroll(params, env.action_spec, memory, obs, ended).values
         successor = jax.tree.map(lambda x: x[2], (taken.next_memory, taken.steps.next_obs))
@@ -121,7 +123,7 @@ def test_training_replays_the_memory_that_the_policy_acted_with(cell):
         return taken, values, examples.returns.reshape(8, 2, 2)[2], cut_off
 
     taken, values, returns, cut_off = replay()
-    assert_close(jnp.concatenate([values[:, :2], values[:, 2:]]), taken.values)
+    assert_close(jnp.concatenate([values[:, :2], values[:, 2:]]), taken.outputs.values)
     assert not any(leaf[3].any() for leaf in jax.tree.leaves(taken.memory))  # a new episode
     assert_close(returns[:, 1], ppo.discount * cut_off[:, 1])
 
@@ -162,7 +164,7 @@ def test_looking_codes_up_equals_multiplying_the_observation(policy, make):
 
     def total(params, obs):
         outputs = policy.apply(policy.prepared(params, obs), env.action_spec, memory, obs)[1]
-        return jnp.sin(outputs.logits).sum() + outputs.values.sum()
+        return jnp.sin(outputs.distribution.logits).sum() + outputs.values.sum()
 
     both = [jax.vmap(observe)(states) for observe in (env.observe, env.observe_codes)]
     assert_close(*(jax.jit(jax.value_and_grad(total))(params, obs) for obs in both), 1e-3)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from jaxtv.agents import PPO, Tally
-from jaxtv.agents.ppo.advantages import advantages
-from jaxtv.agents.ppo.records import with_readings
+from jaxtv.agents.advantages import advantages
+from jaxtv.agents.monitoring import with_readings
 from jaxtv.curiosity import Bonus, Reachability
 from jaxtv.envs import Step, rollout, room
 from jaxtv.interop import from_gymnax

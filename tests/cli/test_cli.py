@@ -118,7 +118,7 @@ def test_bad_input_is_refused_before_the_heavy_imports(command, unloaded):
 
 
 def test_a_field_wins_over_an_optional_flag_of_its_name(monkeypatch):
-    newer = "--deterministic", "--no-cache", "--search", "--confirm", "--tensorboard"
+    newer = "--chunk", "--deterministic", "--no-cache", "--search", "--confirm", "--tensorboard"
     fields = {flag[2:].replace("-", "_"): 0 for flag in newer}
     Path("own_study.py").write_text(
         "import jaxtv\n"

@@ -108,7 +108,7 @@ def test_a_nearby_tv_shows_and_obeys_only_beside_it():
     walk = rollout(KEY, env, 190)
     beside = walk.extras["state_id"] == 0
     np.testing.assert_array_equal(walk.obs[:, 4:].any(axis=1), beside)
-    redrawn = (walk.extras["state"].words != walk.extras["next_state"].words)[:, 0]
+    redrawn = (walk.extras["state"].tv != walk.extras["next_state"].tv)[:, 0]
     np.testing.assert_array_equal(redrawn, beside & (walk.action == env.press))
     assert redrawn.any()
 

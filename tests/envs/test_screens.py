@@ -7,7 +7,7 @@ import scipy.stats
 from jaxtv import InputError
 from jaxtv.envs import Corridor, Pixels, WithTV, draws, rollout, room
 from jaxtv.envs.abilities import ObservesCodes
-from jaxtv.envs.mixing import rotated
+from jaxtv.envs.tvs.mixing import rotated
 from jaxtv.experiments.closed_loop import ClosedLoopConfig, world_of
 from jaxtv.testing import check_world
 

@@ -1,12 +1,14 @@
-"""A user's bonuses and worlds, for the tests beside this file."""
+"""A user's parts, for the tests beside this file."""
 
 from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
 
+from jaxtv import option
+from jaxtv.agents import Agent, Categorical, Outputs, Policy
 from jaxtv.curiosity import Bonus, Count, Episodic, Normalized, Sum
-from jaxtv.envs import Step, Wrapper, room
+from jaxtv.envs import TV, Step, Wrapper, room
 from jaxtv.types import Discrete
 
 
@@ -122,3 +124,53 @@ class Costly(Wrapper):
 
 COMPOSED = Sum(Far(), Episodic("raw"))
 CLIPPED_COUNTS = Sum(Far(), Normalized(Count(1), minimum=1.0))
+
+
+@dataclass(frozen=True)
+class Following(Far):
+    slots: int = option(100, follows="world.episode_states")
+    decay: float = option(0.25, follows="agent.discount")
+    side: int = option(3, follows="world.size")
+
+
+FOLLOWING = Following(slots=100)
+
+
+@dataclass(frozen=True)
+class Dial(TV):
+    turn: float = 1.0
+
+    def reset(self, key):
+        return jnp.zeros(1, jnp.float32)
+
+    def step(self, key, state, action, pressed):
+        return state + jnp.where(pressed, self.turn, 0).astype(jnp.float32)
+
+
+class Blind(Policy):
+    def init(self, key, obs, action_spec):
+        return jnp.zeros(action_spec.count)
+
+    def apply(self, params, action_spec, memory, obs):
+        return memory, Outputs(Categorical(jnp.tile(params, (len(obs), 1))))
+
+
+@dataclass(frozen=True)
+class Leaning(Agent):
+    """Leans towards the actions that paid more than the mean."""
+
+    learning_rate: float = 2.0
+
+    def make_policy(self):
+        return Blind()
+
+    def learn(self, key, state, env, rollout):
+        paid, taken = rollout.steps.extras["bonus"], rollout.steps.action
+        chosen = jax.nn.one_hot(taken, env.action_spec.count)
+        pull = (chosen * ((paid - paid.mean()) / (paid.std() + 1e-6))[..., None]).mean(axis=(0, 1))
+        return state._replace(params=state.params + self.learning_rate * pull), {"pull": pull.max()}
+
+
+@dataclass(frozen=True)
+class Clashing(Leaning):
+    scale: int = 1

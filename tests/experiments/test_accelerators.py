@@ -4,7 +4,7 @@ import jax
 import pytest
 
 from jaxtv.experiments import BUILT_IN, find
-from jaxtv.experiments.closed_loop.bonuses import BONUSES
+from jaxtv.experiments.parts.bonuses import BONUSES
 from jaxtv.sweeps.grids import Resolver
 from jaxtv.sweeps.programs import Program, Recipe
 

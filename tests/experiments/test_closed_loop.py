@@ -9,11 +9,11 @@ import pytest
 import jaxtv
 from jaxtv.agents import PPO
 from jaxtv.cli import main
-from jaxtv.curiosity import ICM, RIDE, RND, Bonus
+from jaxtv.curiosity import RIDE, RND, Bonus
 from jaxtv.envs import rollout
 from jaxtv.envs.rollouts import collect_together, rendered
 from jaxtv.experiments.closed_loop import ClosedLoopConfig, experiment, world_of
-from jaxtv.experiments.closed_loop.bonuses import make_bonus
+from jaxtv.experiments.closed_loop.assembly import build
 from jaxtv.experiments.closed_loop.incentives import Incentives
 from jaxtv.experiments.closed_loop.monitors import Behaviour
 
@@ -69,7 +69,9 @@ def test_the_press_ratio_of_an_episodic_bonus_comes_from_the_episodes_memory():
 
 
 def press_ratios(env, bonus, length, rollouts=1):
-    ppo = PPO(rollouts * length, environments=1, rollout_length=length, batch_size=4, hidden=1)
+    ppo = PPO(
+        steps=rollouts * length, environments=1, rollout_length=length, batch_size=4, hidden=1
+    )
 
     def train(key):
         return ppo.train(key, env, bonus, Incentives(key, env, bonus, (length, 1)))
@@ -125,7 +127,7 @@ def test_coverage_counts_the_cells_of_whole_episodes_across_rollouts():
 def test_options_reach_the_bonuses_that_have_them():
     def bonus(**settings):
         config = ClosedLoopConfig(**settings, d=3, bonus_learning_rate=0.5)
-        return make_bonus(config, world_of(KEY, config))
+        return build(KEY, config).bonus
 
     assert bonus(bonus="RND") == RND(d=3, learning_rate=0.5)
     ride = bonus(bonus="ride")
@@ -136,11 +138,8 @@ def test_options_reach_the_bonuses_that_have_them():
     )
     assert bonus(bonus="aleatoric").features.kind == "raw"
     assert bonus(bonus="count", episodic_counts=True).episodic
-    assert bonus(bonus="jaxtv.curiosity:ICM", features="raw") == ICM("raw")  # a user's own settings
-    assert (
-        make_bonus(replace(ClosedLoopConfig(), bonus="disagreement"), None).features.kind
-        == "random"
-    )
+    assert bonus(bonus="jaxtv.curiosity:ICM", features="raw") == bonus(bonus="icm", features="raw")
+    assert build(KEY, replace(ClosedLoopConfig(d=5), bonus="rnd")).bonus.d == 5
 
 
 def test_the_goal_is_in_reach_of_an_episode():

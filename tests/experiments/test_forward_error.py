@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import jaxtv
-from jaxtv.envs.tv import TVState
+from jaxtv.envs.tvs.wrapper import TVState
 from jaxtv.experiments.forward_error import ForwardErrorConfig, experiment
 from jaxtv.experiments.noisy_tv import make_model
 from jaxtv.experiments.noisy_tv.data import make_world

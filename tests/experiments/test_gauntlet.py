@@ -12,11 +12,11 @@ import jaxtv
 from jaxtv.cli import main
 from jaxtv.curiosity import Bonus
 from jaxtv.experiments import closed_loop, gauntlet
-from jaxtv.experiments.closed_loop.bonuses import BONUSES
 from jaxtv.experiments.gauntlet import GauntletConfig, course, experiment, scores
 from jaxtv.experiments.gauntlet.planning import SEARCH_SEEDS, best_of_three, plan
 from jaxtv.experiments.gauntlet.recorded import beside_the_scorecard
 from jaxtv.experiments.gauntlet.summary import summary
+from jaxtv.experiments.parts.bonuses import BONUSES
 from jaxtv.reports.tables import TextTable
 from jaxtv.sweeps.configs import settings_of
 

@@ -18,8 +18,8 @@ from jaxtv.curiosity import NGU, Episodic, Nearest, Reachability, Sum
 from jaxtv.envs import WithTV, collect, rollout, room
 from jaxtv.envs.abilities import Achieves
 from jaxtv.experiments.closed_loop import ClosedLoopConfig, experiment, world_of
-from jaxtv.experiments.closed_loop.bonuses import make_bonus
-from jaxtv.experiments.worlds import find_world
+from jaxtv.experiments.closed_loop.assembly import build
+from jaxtv.experiments.parts.worlds import find_world
 from jaxtv.sweeps.requests import read_request
 from jaxtv.types import Discrete
 from tests.experiments.own_parts import Ring
@@ -73,7 +73,9 @@ def test_only_a_built_in_grid_gets_a_tv_unasked(grid):
 
 def test_settings_follow_the_world_and_the_bonus_unless_they_are_given():
     def settings(grid):
-        return [(row["coefficient"], row["discount"], row["episodic_counts"]) for row in rows(grid)]
+        return [
+            (row["coefficient"], row["discount"], row.get("bonus.episodic")) for row in rows(grid)
+        ]
 
     assert settings({"bonus": "count", "tv": None}) == [(1, 0.95, False)]
     assert settings(MINIGRID | {"bonus": ["count", "icm"]}) == [
@@ -107,7 +109,7 @@ def test_a_default_that_is_typed_out_is_the_same_run():
 def test_a_users_grid_keeps_its_goal_and_its_limit_and_the_row_says_so(grid, has_goal, length):
     world, (row,) = made(grid), rows(grid)
     assert (world.goal is not None, world.episode_length) == (has_goal, length)
-    assert (row["goal"], row["episode_length"]) == (has_goal, length)
+    assert (row["world.goal"], row["world.episode_length"]) == (has_goal, length)
 
 
 @pytest.mark.parametrize("size", [4, 12])
@@ -143,7 +145,7 @@ def program_of(world):
 def test_every_option_of_a_gymnax_world_changes_it(name):
     source = find_world(f"gymnax:{name}")
     values = {option: field.value for option, field in source.fields.items()}
-    if not isinstance(source.traits(values).action_spec, Discrete):
+    if not isinstance(source.choose({})[1].action_spec, Discrete):
         pytest.skip("the closed loop takes discrete actions only")
     usual = program_of(made({"world": source.name}))
     for option, value in values.items():
@@ -184,7 +186,7 @@ def test_a_memory_holds_a_whole_episode_unless_it_is_given_a_capacity():
     assert 702 in kept(nested, 700) and 79 in kept(nested, 77)  # with the start, and a spare
     assert 702 not in kept(Episodic("raw", Nearest(capacity=5)), 700)
     (point,) = request({"world": "gymnax:CartPole-v1", "bonus": "jaxtv.curiosity:NGU"})
-    assert make_bonus(point.config, world_of(KEY, point.config)).episodic.memory.capacity == 501
+    assert build(KEY, point.config).bonus.episodic.memory.capacity == 501
 
 
 @pytest.mark.long

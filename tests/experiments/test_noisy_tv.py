@@ -148,9 +148,9 @@ def test_no_training_pair_spans_a_reset():
     _, data = datasets(tv="frozen", episode_length=7, transitions=1000)
     for steps, size in zip(data, (20_000, 15_000, 1000), strict=True):
         assert len(steps.action) == size
-        chex.assert_trees_all_equal(steps.state.words, steps.next_state.words)
+        chex.assert_trees_all_equal(steps.state.tv, steps.next_state.tv)
         np.testing.assert_array_equal(steps.next_state.world.time, np.arange(size) % 7 + 1)
-    screens = [set(np.ravel(steps.state.words).tolist()) for steps in data]
+    screens = [set(np.ravel(steps.state.tv).tolist()) for steps in data]
     assert len(set.union(*screens)) == sum(map(len, screens)) == 2858 + 2143 + 143
 
 
@@ -166,7 +166,7 @@ def test_no_training_pair_spans_a_reset():
 def test_the_ceilings_are_what_a_lookup_table_reaches(settings):
     config, data = datasets(**settings, transitions=200_000, episode_length=10)
     steps = jax.device_get(data.training)
-    changed = (steps.state.words != steps.next_state.words).any(axis=1)
+    changed = (steps.state.tv != steps.next_state.tv).any(axis=1)
     seen = np.stack([steps.state.world.position, steps.next_state.world.position, changed], 1)
     for ceiling, among in [
         (accuracy_ceiling, slice(None)),

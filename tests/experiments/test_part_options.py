@@ -13,9 +13,10 @@ import jaxtv
 from jaxtv import InputError
 from jaxtv.cli import main
 from jaxtv.curiosity import E3B, Features, rewards_along
-from jaxtv.envs import Grid, room
+from jaxtv.envs import Grid
 from jaxtv.experiments.closed_loop import ClosedLoopConfig, experiment, world_of
-from jaxtv.experiments.closed_loop.bonuses import BONUSES, default_bonus, make_bonus
+from jaxtv.experiments.closed_loop.assembly import build
+from jaxtv.experiments.parts.bonuses import BONUSES, CATALOG
 from jaxtv.sweeps.requests import read_request
 from jaxtv.sweeps.statistics import axes_of
 
@@ -40,6 +41,10 @@ def edit(old, new):
     del sys.modules["mine"]
 
 
+def bonus_of(config):
+    return build(KEY, config).bonus
+
+
 def points(grid=None, **more):
     request = read_request(experiment, grid={"tv": None, **(grid or {})}, **more)
     return pd.DataFrame(json.loads(point.identity) for point in request.points)
@@ -47,8 +52,8 @@ def points(grid=None, **more):
 
 def describe(key, config):
     """Stands in for a training, which would take far longer to compile."""
-    env = world_of(key, config)
-    bonus, (state, obs) = make_bonus(config, env), env.reset(key)
+    env, _, bonus = build(key, config)
+    state, obs = env.reset(key)
     _, step = env.step(key, state, 1)
     transition = jaxtv.types.Transition(obs, 1, step.obs, False, False, True, {})
     return {"paid": bonus.reward((), (), transition)[1], "reward": step.reward}
@@ -115,16 +120,86 @@ def test_none_is_a_value_of_an_option_and_an_axis():
     assert table.groupby("bonus.floor", sort=False).size().index.tolist() == ["none", 1]
 
 
-def test_a_released_flag_and_its_dotted_twin_set_one_thing():
-    by_flag, dotted = points({"d": [4, 16]}), points({"bonus.features.d": [4, 16]})
-    for table in (by_flag, dotted):
-        assert table["bonus.features.d"].tolist() == [4, 16]
-    assert by_flag["d"].tolist() == [4, 16] and dotted["d"].isna().all()
+def test_a_short_name_is_only_a_way_to_type_an_option():
+    short = points({"d": [4, 16], "size": 3, "tv": "slot", "bits": 2})
+    full = points({"bonus.features.d": [4, 16], "world.size": 3, "tv": "slot", "tv.bits": 2})
+    pd.testing.assert_frame_equal(short, full)
+    assert full["bonus.features.d"].tolist() == [4, 16] and not {"d", "size", "bits"} & set(full)
     config = ClosedLoopConfig("e3b", hidden=5, bonus_options={"ridge": "2", "features.d": 3})
-    assert make_bonus(config, None) == E3B(Features(d=3, hidden=5, layer_norm=True), ridge=2)
-    assert hash(config)
-    with pytest.raises(InputError, match="d sets the same thing"):
-        dataclasses.replace(config, d=4)
+    assert bonus_of(config) == E3B(Features(d=3, hidden=5, layer_norm=True), ridge=2)
+    assert hash(config) and dataclasses.replace(config, d=4).d == 4
+    with pytest.raises(InputError, match="is set twice"):
+        ClosedLoopConfig(d=4, bonus_options={"features.d": 3})
+    with pytest.raises(InputError, match="did you mean steps"):
+        ClosedLoopConfig(stepps=4)
+
+
+def test_a_short_name_in_a_config_reaches_each_part_that_a_sweep_chooses():
+    study = dataclasses.replace(experiment, config=ClosedLoopConfig(d=5), grid={})
+    request = read_request(study, grid={"bonus": ["icm", "rnd", "ngu"]})
+    assert [point.config.d for point in request.points] == [5, 5, 5]
+
+
+def test_a_flag_overrides_a_file_under_either_name(capsys):
+    Path("plan.toml").write_text(
+        'experiment = "closed-loop"\n[options]\nsize = [3, 4]\ntv = "none"'
+    )
+    assert main(["run", "plan.toml", "--world.size", "5", "--bonus", "none", "--dry-run"]) == 0
+    assert "runs to do: 8 of 8" in capsys.readouterr().out
+
+
+def test_a_table_answers_to_a_short_name_across_parts():
+    grid = {"bonus": ["icm", "rnd", "ride"], "d": [2, 5], "episode_length": [4, 8], "tv": None}
+    table = jaxtv.sweep(lambda _, c: {"y": c.d + c.episode_length}, ClosedLoopConfig(), grid=grid)
+    assert jaxtv.paired_difference(table, "d", 5, 2)["estimate"].tolist() == [3] * 6
+    assert jaxtv.paired_difference(table, "episode_length", 8, 4)["estimate"].tolist() == [4] * 6
+    text = jaxtv.tabulate(table, "y", rows="d", where={"episode-length": 4}, pool="bonus", digits=0)
+    assert "2 & 6 " in text and "5 & 9 " in text and "d" not in table
+
+
+def test_a_reference_to_a_built_in_part_is_its_name():
+    grid = {"hidden": 5, "d": 3, "agent": ["ppo", "jaxtv.agents:PPO"]}
+    both = points(grid | {"bonus": ["ride", "jaxtv.curiosity:RIDE"]})
+    assert both[["bonus", "agent", "bonus.features.hidden"]].to_numpy().tolist() == [
+        ["ride", "ppo", 5]
+    ]
+
+
+def test_any_part_may_follow_the_world_or_the_agent():
+    def followed(**grid):
+        row = points({"bonus": "mine:Following", "episode_length": 7} | grid).iloc[0]
+        return row[["bonus.slots", "bonus.decay", "bonus.side"]].tolist()
+
+    assert followed(discount=0.5) == [8, 0.5, 9]
+    assert followed(**{"bonus.slots": 100}) == [100, 0.95, 9]  # its own default, and yet given
+    assert followed(bonus="mine:FOLLOWING") == [100, 0.25, 9]
+    assert points({"bonus": "mine:Following", "world": "mine:Ring"})["bonus.side"].item() == 3
+    with pytest.raises(InputError, match=r"world\.NAME or agent\.NAME"):
+        jaxtv.option(1, follows="episode_length")
+
+
+def test_agents_have_their_own_options_and_share_the_plain_names():
+    table = points({"agent": ["ppo", "mine:Leaning"], "steps": 2048, "clip_range": [0.1, 0.3]})
+    assert table["agent"].tolist() == ["ppo", "ppo", "mine:Leaning"]
+    assert table["learning_rate"].tolist() == [1e-3, 1e-3, 2] and (table["steps"] == 2048).all()
+    assert table["clip_range"].isna().tolist() == [False, False, True]
+    grid = {"agent": ["ppo", "mine:Leaning"], "tv": None}
+    table = jaxtv.sweep(lambda _, c: {"y": c.learning_rate}, ClosedLoopConfig(), grid=grid, seeds=2)
+    assert axes_of(table) == ["agent"]
+
+
+def test_the_arms_share_a_program():
+    plan = read_request(experiment, grid={"tv": ["frozen", "slot", "blank"], "redraw": [0.5, 1]})
+    assert len(plan.points) == 4 and len({point.static for point in plan.points}) == 1
+
+
+def test_a_users_agent_and_tv_run_with_their_fields_as_options():
+    grid = {"agent": "mine:Leaning", "tv": "mine:Dial", "bonus": "mine:Far", "size": 2}
+    grid |= {"tv.turn": [0.5, 3], "learning_rate": [0, 20], "steps": 512, "environments": 2}
+    table = jaxtv.sweep(experiment, grid=grid, seeds=1).set_index(["tv.turn", "learning_rate"])
+    # A move changes two entries by 1, so a press pays more only where the dial turns by over 2.
+    assert table["press_rate"][3, 20] > 0.9 and table["press_rate"][0.5, 20] < 0.1
+    assert table["press_rate"][3, 0] == pytest.approx(0.2, abs=0.12) and "pull" in table
 
 
 def test_defaults_that_follow_from_the_choice_of_a_part_are_no_axes():
@@ -133,7 +208,7 @@ def test_defaults_that_follow_from_the_choice_of_a_part_are_no_axes():
 
     grid = {"bonus": ["icm", "disagreement"], "d": [2, 5], "size": [3, 4]}
     table = jaxtv.sweep(run, ClosedLoopConfig(), grid=grid, seeds=2, progress=False)
-    assert axes_of(table) == ["bonus", "size", "d"]
+    assert axes_of(table) == ["bonus", "world.size", "bonus.features.d"]
     assert (jaxtv.paired_difference(table, "d", 5, 2, "width")["estimate"] == 3).all()
 
 
@@ -201,11 +276,12 @@ def test_a_world_is_an_instance_a_class_or_a_function(world, options, cells):
 def test_each_bonus_has_its_own_defaults_until_a_flag_is_given():
     names = ["icm", "e3b", "ngu", "re3"]
     own, given = points({"bonus": names}), points({"bonus": names, "d": 8})
-    assert own["d"].tolist() == [8, 64, 32, 16] and (given["d"] == 8).all()
-    assert own["bonus_learning_rate"].fillna(0).tolist() == [3e-3, 1e-4, 5e-4, 0]
+    assert own["bonus.features.d"].fillna(0).tolist() == [8, 64, 0, 16]
+    assert given["bonus.features.d"].fillna(8).eq(8).all()
     assert given["bonus.lifelong.bonus.d"][2] == given["bonus.episodic.features.d"][2] == 8
     assert len(points(points=[{}, {"d": 8, "bonus_learning_rate": 3e-3}])) == 1
     config = ClosedLoopConfig()
+    assert type(config.d) is type(config.hidden) is int
     assert (config.d, dataclasses.replace(config, bonus="e3b").d) == (8, 64)
     assert dataclasses.replace(ClosedLoopConfig(d=8), bonus="e3b").d == 8
     assert jax.jit(lambda config: 2 * config.bonus_learning_rate)(config) == pytest.approx(6e-3)
@@ -213,13 +289,16 @@ def test_each_bonus_has_its_own_defaults_until_a_flag_is_given():
 
 @pytest.mark.parametrize("name", BONUSES)
 def test_a_run_gets_the_bonus_that_its_class_describes(name):
-    built, default = make_bonus(ClosedLoopConfig(name), room(3)), default_bonus(name, 9)
+    built, default = (
+        bonus_of(ClosedLoopConfig(name)),
+        CATALOG.build(name, {}, {"world.state_count": 81}),
+    )
     assert re.sub(r"capacity=\d+", "", repr(built)) == re.sub(r"capacity=\d+", "", repr(default))
 
 
 def test_a_default_that_follows_the_bonus_is_no_axis():
     def width(key, config):
-        return {"width": make_bonus(config, None).features.d}
+        return {"width": bonus_of(config).features.d}
 
     grid = {"bonus": ["icm", "e3b"], "tv": None}
     table = jaxtv.sweep(width, ClosedLoopConfig(), grid=grid, seeds=2, progress=False)
@@ -231,7 +310,7 @@ def test_the_fields_of_a_compositions_parts_are_axes():
     grid = {"bonus": "mine:COMPOSED", "bonus.first.power": [1, 3], "bonus.weight": [0, 2]}
 
     def paid(key, config):
-        return {"paid": rewards_along(make_bonus(config, None), [[0], [2]])[0]}
+        return {"paid": rewards_along(bonus_of(config), [[0], [2]])[0]}
 
     table = jaxtv.sweep(paid, ClosedLoopConfig(), grid=grid, seeds=1, progress=False)
     expected = 2 ** table["bonus.first.power"] + 2 * table["bonus.weight"]
@@ -241,13 +320,11 @@ def test_the_fields_of_a_compositions_parts_are_axes():
 
 
 def test_a_count_among_the_parts_is_told_the_worlds_states():
-    assert (
-        make_bonus(ClosedLoopConfig("mine:CLIPPED_COUNTS"), room(3)).second.bonus.state_count == 9
-    )
+    assert bonus_of(ClosedLoopConfig("mine:CLIPPED_COUNTS")).second.bonus.state_count == 81
 
 
 def rate(key, config):
-    bonus = make_bonus(config, None)
+    bonus = bonus_of(config)
     return {"rate": (bonus.lifelong.bonus if config.bonus == "ngu" else bonus).learning_rate}
 
 
@@ -265,7 +342,7 @@ def test_a_folder_of_a_built_in_bonus_is_extended(grid, expected):
     assert table["rate"].tolist() == pytest.approx([expected] * 2)
 
 
-def test_a_value_that_repeats_its_twin_is_not_compiled_into_a_shared_program():
+def test_two_spellings_share_a_program_and_keep_their_values():
     asked = [{"bonus.learning_rate": 3e-3}, {"bonus_learning_rate": 0.5}]
     table = jaxtv.sweep(rate, ClosedLoopConfig(), points=asked, seeds=1)
     assert table["rate"].tolist() == pytest.approx([3e-3, 0.5])
@@ -277,7 +354,7 @@ def test_a_list_in_a_point_is_an_axis_of_that_point():
     assert table["coefficient"].tolist() == [1, 2, 1, 2, 1]
 
 
-def test_help_lists_the_chosen_parts_options_and_the_released_flags(capsys):
+def test_help_lists_the_chosen_parts_options_and_the_short_names(capsys):
     with pytest.raises(SystemExit):
         main(["run", "closed-loop", "--help", "--bonus", "mine:Far", "--world", "mine:Ring"])
     text = capsys.readouterr().out
@@ -292,19 +369,27 @@ def test_help_lists_the_chosen_parts_options_and_the_released_flags(capsys):
         ("--bonus mine:Far --bonus.ridge.x.y.z 1", "chosen bonus: '--bonus.ridge.x.y.z'"),
         ("--bonus e3b --bonus.ridge 0", "--bonus.ridge 0: must be a number of at least"),
         ("--bonus mine:Far --bonus.power high", "--bonus.power high: must be a number"),
-        ("--d 8 --bonus.features.d 8", "d sets the same thing"),
-        ("--world.size 5 --size 4", "size sets the same thing"),
+        ("--d 8 --bonus.features.d 8", "bonus.features.d is set twice"),
+        ("--world.size 5 --size 4", "world.size is set twice"),
         ("--bonus mine:CLIPPED_COUNTS --bonus.second.maximum 0", "--bonus.second.minimum 1.0: "),
-        ("--bonus mine:CLIPPED_COUNTS --world mine:Ring", "needs true states"),
+        ("--bonus mine:CLIPPED_COUNTS --world mine:Ring", "needs world.state_count"),
         ("--bonus etd --d 1", "--d 1: must be a whole number of at least 2"),
         ("--bonus reachability --rollout-length 16", "more steps than its far"),
         ("--bonus mine:Needy", "its weight has no default: set bonus.weight"),
         ("--world mine:bare_ring", "its cells has no default: set world.cells"),
         ("--world minigrid:BabyAI-GoTo", "BabyAI tasks are not implemented"),
         ("--world mine:Far", "must be a World, or make one: Far has no reset"),
-        ("--world mine:Ring --bonus count", "needs true states"),
+        ("--world mine:Ring --bonus count", "needs world.state_count"),
         ("--world minigrid:Fetch-8x8-N3", "the rules of FetchEnv are not implemented"),
         ("--world minigrid:Unlock --world.levels 0", "--world.levels 0: must be a whole number"),
+        ("--tv slut", "choose from frozen, slot"),
+        ("--tv mine:Far", "must be a jaxtv.envs.TV"),
+        ("--tv mine:Dial --tv.bits 3", "option of the chosen tv: '--tv.bits'"),
+        ("--world mine:Ring --bits 3", "only if tv names one"),
+        ("--world mine:Ring --size 3", "this world has no such option"),
+        ("--agent mine:Far", "must be a jaxtv.agents.Agent"),
+        ("--agent mine:Leaning --clip-range 1", "unknown option '--clip-range'"),
+        ("--agent mine:Clashing", "its field scale has the name of another option"),
         ("--network lstm", "choose from feedforward, recurrent"),
         ("--network recurrent --sequence-length 24", "must divide the rollout_length"),
     ],

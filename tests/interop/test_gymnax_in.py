@@ -12,7 +12,7 @@ import pytest
 from jaxtv import InputError
 from jaxtv.cli import main
 from jaxtv.envs import WithTV, rollout
-from jaxtv.experiments.worlds import find_world
+from jaxtv.experiments.parts.worlds import find_world
 from jaxtv.interop import from_gymnax, to_gymnax
 from jaxtv.testing import check_world
 from jaxtv.types import Continuous
@@ -22,7 +22,9 @@ KEY = jax.random.key(0)
 
 def make_gymnax(name, size):
     source = find_world(name)
-    return source.make(jax.random.key(0), source.values({"size": size}))
+    return source.make(
+        jax.random.key(0), {n: x.value for n, x in source.choose({"size": size})[0].items()}
+    )
 
 
 @pytest.mark.long

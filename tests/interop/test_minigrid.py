@@ -180,7 +180,7 @@ def test_the_observation_is_faramas_one_hot_and_its_codes_spell_it():
 
 @pytest.mark.long
 def test_it_keeps_the_contract_of_a_world():
-    check_world(WithTV(from_minigrid("Unlock", range(3)), nearby=True), steps=3)
+    check_world(WithTV(from_minigrid("Unlock", range(3)), range="nearby"), steps=3)
 
 
 def test_a_reset_draws_every_level_and_never_an_unseen_one():
@@ -212,7 +212,7 @@ def test_environments_with_a_tv_share_one_table_of_levels():
 
 
 def test_a_press_only_advances_the_clock_and_a_nearby_tv_stands_at_the_start():
-    env = WithTV(from_minigrid("Empty-8x8", [0]), nearby=True)
+    env = WithTV(from_minigrid("Empty-8x8", [0]), range="nearby")
     state, _ = env.reset(KEY)
     pressed, _ = env.step(jax.random.key(1), state, env.press)
     assert jax.tree.all(jax.tree.map(np.array_equal, pressed.world, state.world._replace(time=1)))

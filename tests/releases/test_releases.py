@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import jax
+import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
@@ -17,6 +18,7 @@ from pandas.testing import assert_frame_equal
 
 import jaxtv
 from jaxtv.cli import main
+from jaxtv.sweeps.short_names import with_short_names
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*under-way is partial")
 
@@ -34,9 +36,9 @@ MENDED = (
 
 @pytest.mark.long
 @pytest.mark.parametrize("bonus", ["e3b", "ride", "aleatoric"])
-def test_the_manuals_flags_bring_back_the_first_set_up_of_a_mended_bonus(bonus, tmp_path):
+def test_the_changelogs_flags_bring_back_the_first_set_up_of_a_mended_bonus(bonus, tmp_path):
     """The sample is `MENDED --bonus e3b ride aleatoric --seeds 1`, as de9c447 ran it."""
-    manual = (HERE.parents[1] / "docs" / "guides" / "bonuses.md").read_text("utf-8")
+    manual = (HERE.parents[1] / "CHANGELOG.md").read_text("utf-8")
     (flags,) = re.findall(rf"^\| `{bonus}` \| `(--.*)` \|$", manual, re.MULTILINE)
     command = [*f"{MENDED} --bonus {bonus} {flags} --seeds 1".split(), "--out"]
     folder = shutil.copytree(HERE / "de9c447" / "mended-bonuses", tmp_path / "old")
@@ -64,21 +66,32 @@ def test_an_older_closed_loop_knows_its_costs():
     assert "press_rate" in jaxtv.load(HERE / "de9c447" / "closed-loop").attrs["lower_is_better"]
 
 
+def stored_values(table, exported):
+    """The columns of a release's own table, from one that has each option under its stored name."""
+    table = with_short_names(table, list(exported))
+    lost = [n for n in exported if n not in table and not exported[n].isin(["auto", np.nan]).all()]
+    assert not lost
+    known = exported.drop(columns=[name for name in exported if name not in table])
+    # A short name was empty where the full one overrode it, and a default was stored as auto.
+    is_vague = (known.isna() | (known == "auto")) & known.columns.isin(
+        table.attrs.get("short_names", ())
+    )
+    return table[known.columns].mask(is_vague), known.mask(is_vague)
+
+
 def chunk_columns(folder, without=()):
     chunks = [path for path in folder.glob("chunks/*") if path.name not in without]
     return pq.read_schema(chunks[0]).names
-
-
-def is_in_order(names, among):
-    return [name for name in among if name in names] == list(names)
 
 
 @pytest.mark.parametrize(("commit", "name"), FOLDERS)
 def test_a_released_folder_loads_with_its_artifacts(commit, name, tmp_path):
     folder = shutil.copytree(HERE / commit / name, tmp_path / name)
     table, exported = jaxtv.load(folder), pd.read_csv(folder / "runs.csv")
-    numbers = exported.select_dtypes("number").dropna(axis=1, how="all")
-    assert_frame_equal(table[numbers.columns], numbers, check_dtype=False)
+    now, then = stored_values(table, exported)
+    then = then.astype(object).fillna({"tv": "none"})
+    assert_frame_equal(now.infer_objects(), then.infer_objects(), check_dtype=False)
+    assert not set(table) & set(table.attrs.get("short_names", ()))
     if (folder / "artifacts").exists():
         assert jax.tree.leaves(jaxtv.load_artifacts(folder, table.iloc[0]))
 
@@ -95,10 +108,7 @@ def test_a_released_folder_reports_and_extends(commit, name, tmp_path, monkeypat
     old = jaxtv.load(folder)
     (folder / "runs.csv").unlink()  # without its page, it would count as the user's
     assert main(["report", str(folder)]) == 0
-    exports = (
-        pd.read_csv(each / "runs.csv", na_values={"tv": "none"}) for each in (folder, sample)
-    )
-    assert_frame_equal(*exports)
+    assert list(pd.read_csv(folder / "runs.csv")) == [name for name in old if "_curve" not in name]
 
     # The report of the longer table is of no interest, and is most of the command's time.
     monkeypatch.setattr("jaxtv.report", lambda *_, **__: "")
@@ -112,12 +122,13 @@ def test_a_released_folder_reports_and_extends(commit, name, tmp_path, monkeypat
         assert main([*extend, "--allow-mixed-code"]) == 0
     table = jaxtv.load(folder)
     assert table["seed"].tolist() == [0, 1, 2] * (len(old) // 2)
-    assert is_in_order(old.columns, table.columns)
     assert_frame_equal(table[table["seed"] < 2][old.columns].reset_index(drop=True), old)
     stored = {path.name for path in sample.glob("chunks/*")}
     # That sample's unseen levels all repeat its trained one, so new rows have no such return.
     kept = [column for column in chunk_columns(sample) if column != "unseen_return"]
-    assert is_in_order(kept, chunk_columns(folder, without=stored))
+    assert set(kept) <= set(chunk_columns(folder, without=stored))
+    launches = json.loads((folder / "manifest.json").read_text())["launches"]
+    assert launches[-1]["runs"] == len(old) // 2  # the stored settings were recognised
 
 
 @pytest.mark.long

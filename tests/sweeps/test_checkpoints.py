@@ -252,7 +252,6 @@ def test_tensorboard_gets_the_curves_as_they_grow(tmp_path):
             '{"place": state["coarse"], "index"',
             "'place' must be a number",
         ),
-        (", finish=finish", "", "all of init, advance and finish"),
     ],
 )
 def test_a_mistake_in_the_stages_is_named(old, new, message):

@@ -38,9 +38,9 @@ class Aleatoric(ForwardBonus, BatchedBonus):
     min_variance: float = option(1e-4, "keeps a certain feature's likelihood finite", minimum=0)
     clip: bool = option(False, "clip the sum at 0", applies=lambda bonus: not bonus.clip_features)
     _: KW_ONLY
-    clip_features: bool = option(True, "clip each feature's term at 0", in_old_rows=False)
+    clip_features: bool = option(True, "clip each feature's term at 0")
     log_variance_weight: float = option(
-        0.1, "λ in the loss; 1 gives the Gaussian likelihood", minimum=0, in_old_rows=1.0
+        0.1, "λ in the loss; 1 gives the Gaussian likelihood", minimum=0
     )
     learning_rate: float = learning_rate_option(1e-3)
     epochs: int = epochs_option(1)

@@ -22,7 +22,7 @@ class Count(Bonus):
     """
 
     state_count: int
-    episodic: bool = option(False, "count anew in each episode")
+    episodic: bool = option(False, "count anew in each episode", follows="world.has_many_levels")
 
     def __post_init__(self) -> None:
         super().__post_init__()

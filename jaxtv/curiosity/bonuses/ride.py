@@ -46,7 +46,7 @@ class RIDE(BatchedBonus, ICM):
     stop_gradient: bool = stop_gradient_option(False)
     capacity: int = capacity_option(512)
     _: KW_ONLY
-    squared: bool = option(False, "train on ICM's squared forward loss", in_old_rows=True)
+    squared: bool = option(False, "train on ICM's squared forward loss")
     learning_rate: float = learning_rate_option(1e-4)
     epochs: int = epochs_option(1)
 

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv.curiosity.features import convnet_option, hidden_option
 from jaxtv.curiosity.forward import squared_distance
 from jaxtv.curiosity.learned import LearnedBonus, LearnedState
 from jaxtv.curiosity.transitions import as_batch
@@ -29,10 +30,10 @@ class RND(LearnedBonus):
     """
 
     d: int = option(8, "outputs of both networks", minimum=1)
-    hidden: int = option(64, "width of their hidden layer", minimum=1)
-    convnet: Convnet = option("small", "what reads an image")
+    hidden: int = hidden_option()
+    convnet: Convnet = convnet_option()
     _: KW_ONLY
-    whiten: bool = option(True, "whiten and clip the observation", in_old_rows=True)
+    whiten: bool = option(True, "whiten and clip the observation")
 
     def initial_params(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> dict[str, PyTree]:
         return {"predictor": self._network.init(key, as_float(with_batch_axis(obs)))}

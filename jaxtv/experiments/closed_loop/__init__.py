@@ -2,9 +2,9 @@
 
 from jaxtv.experiments.closed_loop.config import ClosedLoopConfig
 from jaxtv.experiments.closed_loop.protocol import run, world_of
-from jaxtv.experiments.tv_options import DefaultArm
+from jaxtv.experiments.parts.world_names import is_built_in_grid
 from jaxtv.lazy import LazyFunction
-from jaxtv.sweeps.experiment import Experiment
+from jaxtv.sweeps.experiment import AxisWhere, Experiment
 
 __all__ = ["ClosedLoopConfig", "experiment", "run", "world_of"]
 
@@ -12,8 +12,10 @@ experiment = Experiment(
     "closed-loop",
     run,
     ClosedLoopConfig(),
-    question="Which noisy TV captures a PPO agent that is paid by which bonus?",
-    grid={"tv": [DefaultArm.frozen, DefaultArm.flicker, DefaultArm.slot]},
+    question="Which noisy TV captures an agent that is paid by which bonus?",
+    grid={
+        "tv": AxisWhere(["frozen", "flicker", "slot"], lambda run: is_built_in_grid(run["world"]))
+    },
     revision=2,
     headline=(
         "press_rate",

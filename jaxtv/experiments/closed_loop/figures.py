@@ -44,7 +44,6 @@ _DIAGNOSTICS = {
 }
 _RATIOS = ("sensitivity", "press_ratio")
 _OUTCOMES = ("press_rate", "watch_rate", "coverage", "goal_rate", "episode_return", "score")
-_TV_OPTIONS = ("tv", "tv_range", "redraw", "redraw_share", "screen", "tv_mixing", "bits")
 _MAX_ROWS, _MAX_DOTS = 24, 64
 _RANDOM: dict[str, Any] = {
     "color": "grey",
@@ -71,9 +70,8 @@ def _measured(table: pd.DataFrame, metrics: tuple[str, ...]) -> list[str]:
 
 def _by_world(table: pd.DataFrame, metric: str) -> list[pd.DataFrame]:
     """The rows that share a random level. The arm changes nothing for it, but the button does."""
-    names = ("world", "size", "episode_length", "steps")
-    worlds = [table[name] for name in table if name in names or name.startswith("world.")]
-    worlds.append(table["tv_range"] if metric == "tv_share" else table["tv"] == NONE)
+    worlds = [table[name] for name in table if name.partition(".")[0] in ("world", "steps")]
+    worlds.append(table["tv.range"] if metric == "tv_share" else table["tv"] == NONE)
     return [rows for _, rows in table.groupby(worlds, dropna=False) if rows[metric].notna().any()]
 
 
@@ -109,7 +107,7 @@ def _diagnostics(table: pd.DataFrame, axes: list[str]) -> Plot:
             panel.set_ylim(max(panel.get_ylim()[0], -1), 1.05)
         label_steps(panel)
     add_legend(figure)
-    return noted("diagnostics", "PPO's diagnostics: means with 95% intervals.", figure, note)
+    return noted("diagnostics", "The agent's diagnostics: means with 95% intervals.", figure, note)
 
 
 def label_steps(panel: Axes) -> None:
@@ -119,8 +117,9 @@ def label_steps(panel: Axes) -> None:
 
 
 def _outcomes(table: pd.DataFrame, axes: list[str]) -> Plot:
-    colour_axes = telling_axes(table, [name for name in axes if name in _TV_OPTIONS])
-    row_axes = telling_axes(table, [name for name in axes if name not in _TV_OPTIONS])
+    of_the_tv = [name for name in axes if name.partition(".")[0] == "tv"]
+    colour_axes = telling_axes(table, of_the_tv)
+    row_axes = telling_axes(table, [name for name in axes if name not in of_the_tv])
     table, colour_note = first_groups(table, colour_axes, len(COLOURS))
     table, note = first_groups(table, row_axes, _MAX_ROWS)
     metrics = _measured(table, _OUTCOMES)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import jax
@@ -12,11 +13,12 @@ from jax import Array
 from jaxtv.agents import Tally
 from jaxtv.curiosity import Bonus, start_scoring
 from jaxtv.curiosity.scoring import ScoreCarry, rewards_instead
-from jaxtv.envs import Arm, Experience, WithTV
+from jaxtv.envs import TV, Arm, Experience, RandomScreen, WithTV
 from jaxtv.envs.abilities import HasMap
 from jaxtv.envs.rollouts import collect_together, rendered
 from jaxtv.experiments.closed_loop.monitors import Behaviour
 from jaxtv.probes import sensitivity
+from jaxtv.pytrees import select
 from jaxtv.types import Discrete, PyTree, Transition
 
 STATES = 256  # that each ratio is measured on
@@ -27,6 +29,25 @@ class Kept(NamedTuple):
     carry: ScoreCarry  # of the first few environments, as the last rollout began
     taken: Experience  # [time, environment], what they did in it
     log_probs: Array  # [time, environment, action], of the policy that did it
+
+
+class _RedrawnOnPress(TV):
+    """Any TV's screens, with a whole new one for each press. Every arm gets the same."""
+
+    shown: TV
+
+    def __init__(self, tv: TV) -> None:
+        shown = replace(tv, arm=Arm.frozen) if isinstance(tv, RandomScreen) else tv
+        vars(self).update(vars(tv), shown=shown)
+
+    def reset(self, key: Array) -> PyTree:
+        return self.shown.reset(key)
+
+    def step(self, key: Array, state: PyTree, action: Array, pressed: Array) -> PyTree:
+        return select(pressed, self.reset(key), state)
+
+    def show(self, state: PyTree) -> Array:
+        return self.shown.show(state)
 
 
 class Incentives:
@@ -44,8 +65,8 @@ class Incentives:
         self.moves_and_redraws = None
         if isinstance(env, HasMap) and hasattr(bonus, "encode"):
             slot = copy.copy(env)
-            slot.tv, slot.redraw_probability, slot.redraw_share = Arm.slot.value, 1.0, 1.0
-            self.moves_and_redraws = self._move_and_press(slot, *self._uniform_states())
+            slot.tv = _RedrawnOnPress(env.tv)
+            self.moves_and_redraws = self._move_and_press(slot, *self._uniform_states(slot))
 
     def start(self) -> Kept:
         def placeholders(key: Array) -> tuple[ScoreCarry, Experience, Array]:
@@ -104,17 +125,15 @@ class Incentives:
         changes = redrawn - watchers, moved - movers
         return sensitivity(jnp.zeros_like(movers), *changes, plain[:STATES]).ratio
 
-    def _uniform_states(self) -> tuple[PyTree, ...]:
+    def _uniform_states(self, env: WithTV) -> tuple[PyTree, ...]:
         """With uniform screens: in any cell, and in those where the screen shows."""
-        env, reachable = self.env, jnp.isfinite(self.env.distances())
-        lit = copy.copy(env)
-        lit.tv = Arm.frozen.value  # the same screens in every arm
+        reachable = jnp.isfinite(env.distances())
 
         def draw(key: Array, allowed: Array) -> PyTree:
             reset_key, cell_key = jax.random.split(key)
             chances = allowed / allowed.sum(dtype=jnp.float32)
             cell = jax.random.choice(cell_key, len(allowed), p=chances)
-            return lit.moved_to(lit.reset(reset_key)[0], cell)
+            return env.moved_to(env.reset(reset_key)[0], cell)
 
         allowed = jnp.stack(
             [reachable, reachable if env.visible_from is None else env.visible_from]
@@ -125,7 +144,7 @@ class Incentives:
 
     def _move_and_press(self, env: WithTV, movers: PyTree, pressers: PyTree) -> Transition:
         """A random move from each of `movers`, and then a press from each of `pressers`."""
-        draws = np.arange(len(movers.words)) % STATES
+        draws = np.arange(len(jax.tree.leaves(movers)[0])) % STATES
         actions = jnp.concatenate([self.moves[draws], jnp.full(len(draws), env.press, jnp.int32)])
         states = jax.tree.map(lambda *pair: jnp.concatenate(pair), movers, pressers)
         keys = jnp.concatenate([self.keys[0, draws], self.keys[1, draws]])

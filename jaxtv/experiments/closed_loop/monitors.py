@@ -1,4 +1,4 @@
-"""What a policy does while PPO trains."""
+"""What a policy does while it trains."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxtv.agents import Tally
-from jaxtv.agents.ppo.records import episode_totals
+from jaxtv.agents.monitoring import episode_totals
 from jaxtv.envs import WithTV
 from jaxtv.envs.abilities import Achieves, HasCells, NumbersStates
 from jaxtv.types import PyTree, Transition

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from jaxtv.choices import MIN_NOVELTY, STORAGE_BITS, Arm, Encoding, Kernel, Ties
-from jaxtv.experiments.tv_options import bits_option, redraw_option, tv_option
-from jaxtv.experiments.world_names import GRIDS, grid_name
+from jaxtv.experiments.parts.arm_options import bits_option, redraw_option, tv_option
+from jaxtv.experiments.parts.world_names import GRIDS, grid_name
 from jaxtv.options import Config, option
 
 

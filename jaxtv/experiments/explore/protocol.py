@@ -11,7 +11,7 @@ from jaxtv.envs import WithTV
 from jaxtv.experiments.explore.config import ExploreConfig
 from jaxtv.experiments.explore.failures import memory_failures, walk_failures
 from jaxtv.experiments.explore.parts import empty_memory, make_agent, with_tv
-from jaxtv.experiments.worlds.grids import make_grid
+from jaxtv.experiments.parts.worlds.grids import make_grid
 from jaxtv.sweeps.outputs import thinned_curve
 from jaxtv.vsa.memories import TOLERANCE, Memory
 

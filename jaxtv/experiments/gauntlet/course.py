@@ -80,7 +80,7 @@ TVS = {
     "mixed-slot": Setup(Arm.slot, mixing=True),
     "gaussian-slot": Setup(Arm.slot, screen="gaussian"),
 }
-TV = enum.IntEnum("TV", list(TVS), start=0)  # type: ignore[misc]
+TVName = enum.IntEnum("TVName", list(TVS), start=0)  # type: ignore[misc]
 
 QUICK_TASK, QUICK_TVS = "cover", ("none", "slot", "nearby-flicker", "drift")
 
@@ -94,7 +94,7 @@ def oracle_settings(task: str) -> dict[str, Any]:
     """The options of the run that scores 1."""
     return {
         "bonus": "count",
-        "episodic_counts": True,
+        "bonus.episodic": True,
         "normalizer": "returns",
         "episodic_return": True,
         "coefficient": TASKS[task].coefficients[1],

@@ -118,14 +118,15 @@ def _listed(settings: dict[str, object]) -> dict[str, list[object]]:
 
 
 def _entrants(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Only a coefficient, and a memory as long as an episode, may differ by task within one."""
+    """Only a coefficient, and a default that follows the task, may differ by task within one."""
+    follows = table.attrs.get("follows", {})
     for bonus, rows in table.groupby("bonus", sort=False):
         telling: list[str] = []
         # The coefficient is last, since a searched one follows from the other options.
         options = [*table.attrs["options"], *([] if bonus == BASELINE else [CODE])]
         for name in sorted(options, key=lambda name: name == "coefficient"):
             if name in rows and name not in CELL:
-                by_task = ["task"] * (name == "coefficient" or name.endswith(".capacity"))
+                by_task = ["task"] * (name == "coefficient" or "task" in follows.get(name, ()))
                 telling += [name] * tells_apart(rows, name, [*by_task, *telling])
         for point, runs in groups_of(rows, telling):
             yield ", ".join(filter(None, [str(bonus), point_text(point)])), runs

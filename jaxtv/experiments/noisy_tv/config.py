@@ -5,7 +5,7 @@ from typing import Literal
 
 from jaxtv.choices import Arm, Convnet
 from jaxtv.errors import OptionError
-from jaxtv.experiments.tv_options import bits_option, redraw_option, scale_option, tv_option
+from jaxtv.experiments.parts.arm_options import bits_option, redraw_option, scale_option, tv_option
 from jaxtv.options import Config, option
 
 

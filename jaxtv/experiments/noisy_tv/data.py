@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxtv.envs import Arm, Corridor, Experience, Pixels, WithTV, collect
-from jaxtv.envs.tv import TVState
+from jaxtv.envs.tvs.wrapper import TVState
 from jaxtv.experiments.noisy_tv.config import NoisyTVConfig
 from jaxtv.learning.packed import MAX_BITS, Packed
 
@@ -41,7 +41,7 @@ def encoder_inputs(config: NoisyTVConfig, states: TVState) -> Any:
     """The observations of a batch of states, packed where an encoder is faster for it."""
     if config.observation == "pixels" or config.bits > MAX_BITS:
         return jax.vmap(make_world(config).observe)(states)
-    return Packed(states.world.position, states.words[:, 0], config.cells, config.bits)
+    return Packed(states.world.position, states.tv[:, 0], config.cells, config.bits)
 
 
 def draw_datasets(key: Array, config: NoisyTVConfig) -> Datasets:

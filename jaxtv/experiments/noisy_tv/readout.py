@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxtv.envs import Arm, Experience
-from jaxtv.envs.tv import TVState
+from jaxtv.envs.tvs.wrapper import TVState
 from jaxtv.experiments.noisy_tv.config import NoisyTVConfig
 from jaxtv.experiments.noisy_tv.data import UniformStates, encoder_inputs, make_world
 from jaxtv.learning.blocks import map_in_blocks

@@ -10,7 +10,7 @@ from jax import Array
 from jaxtv.curiosity import Autoencoder, InverseModel
 from jaxtv.envs import Experience
 from jaxtv.envs.corridor import CorridorState
-from jaxtv.envs.tv import TVState
+from jaxtv.envs.tvs.wrapper import TVState
 from jaxtv.experiments.noisy_tv.config import NoisyTVConfig
 from jaxtv.experiments.noisy_tv.data import Datasets, encoder_inputs, make_world
 from jaxtv.learning import Encoder, History, fit
@@ -78,7 +78,7 @@ def train(key: Array, config: NoisyTVConfig, data: Datasets) -> Trained:
 def _as_rows(steps: Experience) -> Array:
     """All that the model sees of each step, in one row: a shuffle then moves one array."""
     before, after = steps.state, steps.next_state
-    parts = steps.action, before.world.position, before.words, after.world.position, after.words
+    parts = steps.action, before.world.position, before.tv, after.world.position, after.tv
     return jnp.column_stack([part.astype(jnp.uint32) for part in parts])
 
 

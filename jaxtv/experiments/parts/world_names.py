@@ -6,15 +6,15 @@ from jaxtv.errors import InputError, OptionError
 from jaxtv.references import canonical, resolve
 
 GRIDS = {
-    "room": "jaxtv.experiments.worlds.grids:room",
-    "four-rooms": "jaxtv.experiments.worlds.grids:four_rooms",
-    "maze": "jaxtv.experiments.worlds.grids:maze",
+    "room": "jaxtv.experiments.parts.worlds.grids:room",
+    "four-rooms": "jaxtv.experiments.parts.worlds.grids:four_rooms",
+    "maze": "jaxtv.experiments.parts.worlds.grids:maze",
 }
 PACKAGES = {  # by the prefix of `--world PREFIX:NAME`, the function from NAME to its `Source`
-    "minigrid": "jaxtv.experiments.worlds.packages:minigrid_source",
-    "gymnax": "jaxtv.experiments.worlds.packages:gymnax_source",
-    "craftax": "jaxtv.experiments.worlds.packages:craftax_source",
-    "xminigrid": "jaxtv.experiments.worlds.packages:xminigrid_source",
+    "minigrid": "jaxtv.experiments.parts.worlds.packages:minigrid_source",
+    "gymnax": "jaxtv.experiments.parts.worlds.packages:gymnax_source",
+    "craftax": "jaxtv.experiments.parts.worlds.packages:craftax_source",
+    "xminigrid": "jaxtv.experiments.parts.worlds.packages:xminigrid_source",
 }
 WORLD_NAMES = ", ".join([*GRIDS, *(f"{prefix}:NAME" for prefix in PACKAGES)])
 NO_GRID = "must be a function (key, size) that returns a Grid"
@@ -23,6 +23,10 @@ NO_GRID = "must be a function (key, size) that returns a Grid"
 def package_of(name: str) -> str | None:
     prefix, colon, _ = name.strip().lower().partition(":")
     return prefix if colon and prefix in PACKAGES else None
+
+
+def is_built_in_grid(name: str) -> bool:
+    return str(name).strip().lower().replace("_", "-") in GRIDS
 
 
 def spelled_world(name: str, choices: str) -> str:

@@ -6,15 +6,15 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.agents.ppo.policy import Outputs, Policy
-from jaxtv.agents.ppo.records import episode_totals
+from jaxtv.agents.monitoring import episode_totals
+from jaxtv.agents.policies.distributions import distribution_for
+from jaxtv.agents.policies.policy import Outputs, Policy
 from jaxtv.curiosity import Bonus
 from jaxtv.envs import World
 from jaxtv.envs.abilities import ObservesCodes
 from jaxtv.envs.consistency import require_consistent_observations
 from jaxtv.envs.rollouts import rendered, run_together
 from jaxtv.errors import InputError
-from jaxtv.learning.classes import log_probabilities
 from jaxtv.tallies import Tally
 from jaxtv.types import Discrete, PyTree, Transition
 
@@ -28,12 +28,13 @@ class Episodes(NamedTuple):
 
 
 class Rollout(NamedTuple):
-    """All but the tally lead with `[time, environment]`."""
+    """What an agent learns from. The first four fields lead with `[time, environment]`."""
 
-    steps: Transition
-    values: Array  # [2]
-    memory: PyTree  # before the step
+    steps: Transition  # its `extras` hold the world's "reward" and the normalised "bonus"
+    outputs: Outputs  # of the policy that acted
+    memory: PyTree  # the policy's, before the step
     next_memory: PyTree  # after it, at an episode's end too
+    params: PyTree  # that acted, as the policy `prepared` them
     episode_return: Tally
 
 
@@ -46,19 +47,8 @@ class Uniform(Policy):
     def apply(
         self, params: PyTree, action_spec: Discrete, memory: PyTree, obs: PyTree
     ) -> tuple[PyTree, Outputs]:
-        batch = len(jax.tree.leaves(obs)[0])
-        return memory, Outputs(
-            *(jnp.zeros((batch, n), jnp.float32) for n in (action_spec.count, 2))
-        )
-
-
-def discrete_actions(env: World) -> Discrete:
-    if not isinstance(spec := env.action_spec, Discrete) or spec.count < 2:
-        raise InputError(
-            f"PPO needs two or more discrete actions, not {spec}: for continuous ones, put the "
-            "bonus in your own loop"
-        )
-    return spec
+        kind, batch = distribution_for(action_spec), len(jax.tree.leaves(obs)[0])
+        return memory, Outputs(kind(jnp.zeros((batch, kind.width(action_spec)), jnp.float32)))
 
 
 def policy_inputs(env: Any, policy: Policy, states: PyTree) -> PyTree:
@@ -93,21 +83,25 @@ def collect_rollout(
     length: int,
 ) -> tuple[Episodes, Rollout]:
     """The keys are the policy's and the world's. The extras gain the policy's `log_probs`."""
-    spec = discrete_actions(env)
+    spec: Any = env.action_spec
+    kind = distribution_for(spec)
+    params = policy.prepared(params, policy_inputs(env, policy, episodes.worlds))
 
     def act(noise: Array, memory: PyTree, states: PyTree) -> tuple[PyTree, Array, PyTree]:
-        next_memory, outputs = policy.apply(
-            params, spec, memory, policy_inputs(env, policy, states)
-        )
-        action = (outputs.logits + noise).argmax(axis=1).astype(jnp.int32)
-        return next_memory, action, (outputs, memory, next_memory)
+        obs = policy_inputs(env, policy, states)
+        next_memory, outputs = policy.apply(params, spec, memory, obs)
+        if not (isinstance(outputs, Outputs) and isinstance(outputs.distribution, kind)):
+            wanted = f"memory, Outputs({kind.__name__}(...))"
+            raise InputError(f"{type(policy).__name__}.apply must return {wanted}")
+        return next_memory, outputs.distribution.action_for(noise), (outputs, memory, next_memory)
 
-    noise = jax.random.gumbel(keys[0], (length, len(episodes.returns), spec.count), jnp.float32)
-    (worlds, memory), (taken, (outputs, *memories)) = run_together(
+    noise = kind.noise(keys[0], (length, len(episodes.returns)), spec)
+    (worlds, memory), (taken, (outputs, before, after)) = run_together(
         keys[1], env, episodes.worlds, act, noise, episodes.memory, policy.first_memory()
     )
     steps = rendered(env, taken)
-    steps.extras["log_probs"] = log_probabilities(outputs.logits)
+    outputs = outputs._replace(distribution=outputs.distribution.normalized())
+    steps.extras.update(outputs.distribution.extras())
     returns, episode_return = episode_totals(episodes.returns, taken.reward, steps)
-    rollout = Rollout(steps, outputs.values, memories[0], memories[1], episode_return)
+    rollout = Rollout(steps, outputs, before, after, params, episode_return)
     return Episodes(worlds, memory, returns), rollout

@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.agents.ppo.feedforward import heads, with_silent_heads
-from jaxtv.agents.ppo.policy import Outputs, Policy, only_params
+from jaxtv.agents.policies.feedforward import heads, with_silent_heads
+from jaxtv.agents.policies.policy import Outputs, Policy, only_params
 from jaxtv.learning import MLP
 from jaxtv.learning.activations import elu
 from jaxtv.learning.coded import apply_to_codes, code_table
@@ -39,7 +39,7 @@ class Recurrent(Policy):
         features, reader = self._reader.init_with_output(reader_key, with_batch_axis(obs))
         memory = with_batch_axis(self.first_memory())
         (_, output), cell = self._cell.init_with_output(cell_key, memory, features)
-        last = with_silent_heads(_Heads(action_spec.count, self.hidden).init(heads_key, output))
+        last = with_silent_heads(_Heads(action_spec, self.hidden).init(heads_key, output))
         return {"reader": only_params(reader), "cell": cell, "heads": last}
 
     def first_memory(self) -> PyTree:
@@ -80,7 +80,7 @@ class Recurrent(Policy):
         return jnp.asarray(self._reader.apply(params["reader"], obs))
 
     def _outputs(self, params: PyTree, action_spec: Discrete, features: PyTree) -> Outputs:
-        return Outputs(*_Heads(action_spec.count, self.hidden).apply(params["heads"], features))
+        return Outputs(*_Heads(action_spec, self.hidden).apply(params["heads"], features))
 
     @property
     def _reader(self) -> "_Reader":
@@ -102,12 +102,12 @@ class _Reader(nn.Module):
 
 
 class _Heads(nn.Module):
-    actions: int
+    action_spec: Discrete
     hidden: int
 
     @nn.compact
     def __call__(self, features: Array) -> Outputs:
-        return heads(features, self.actions, (self.hidden,))
+        return heads(features, self.action_spec, (self.hidden,))
 
 
 def _first_layer(params: PyTree) -> list[PyTree]:

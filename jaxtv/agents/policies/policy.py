@@ -1,4 +1,4 @@
-"""What PPO asks of a policy."""
+"""What an agent asks of a policy."""
 
 import abc
 from typing import Any, NamedTuple
@@ -6,18 +6,21 @@ from typing import Any, NamedTuple
 import jax
 from jax import Array
 
+from jaxtv.agents.policies.distributions import Distribution, distribution_for
 from jaxtv.errors import InputError
 from jaxtv.pytrees import select
 from jaxtv.types import Discrete, PyTree
 
 
 class Outputs(NamedTuple):
-    logits: Array  # [..., actions]
-    values: Array  # [..., 2], of the world's reward and of the bonus
+    """What a policy makes of a batch of observations."""
+
+    distribution: Distribution
+    values: Any = ()  # PPO needs [batch, 2]: of the world's reward, and of the bonus
 
 
 class Policy(abc.ABC):
-    """A network that acts and estimates values. Subclass it as a frozen dataclass.
+    """A network that acts, and may estimate values. Subclass it as a frozen dataclass.
 
     `Feedforward` and `Recurrent` make one from any Flax module.
     """
@@ -63,12 +66,16 @@ def only_params(variables: PyTree) -> PyTree:
     return variables
 
 
-def checked_outputs(outputs: Any, actions: int, batch: int) -> Outputs:
+def checked_outputs(outputs: Any, action_spec: Discrete, batch: int) -> Outputs:
     """For a module with heads of its own."""
-    shapes = [list(getattr(each, "shape", ())) for each in outputs]
+    kind = distribution_for(action_spec)
+    actions, shapes = (
+        kind.width(action_spec),
+        [list(getattr(each, "shape", ())) for each in outputs],
+    )
     if shapes != [[batch, actions], [batch, 2]]:
         raise InputError(
             f"a policy's module must give features, or logits [batch, {actions}] and two values "
             f"[batch, 2], those of the reward and of the bonus: for a batch of {batch}, {shapes}"
         )
-    return Outputs(*outputs)
+    return Outputs(kind(outputs[0]), outputs[1])

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Mapping
-from dataclasses import MISSING, dataclass
+from dataclasses import MISSING
 from typing import Any
 
 import jax
@@ -12,28 +12,15 @@ from jax import Array
 from jaxtv.blueprints import Blueprint
 from jaxtv.envs import Grid
 from jaxtv.errors import OptionError
-from jaxtv.experiments.worlds.grids import grid_source, twinned
-from jaxtv.experiments.worlds.source import METHODS, Source
-from jaxtv.references import resolve
+from jaxtv.experiments.parts.worlds.grids import grid_fields, grid_source
+from jaxtv.experiments.parts.worlds.source import METHODS, Source
+from jaxtv.references import SameObject, resolve
 
 _KEY_NAMES = ("key", "rng")
 
 
 def own_source(name: str) -> Source:
-    return _source(name, _Same(resolve("world", name, {}, _may_be_world)))
-
-
-@dataclass(frozen=True)
-class _Same:
-    """A key for a cache, which a reloaded module does not match."""
-
-    value: Any
-
-    def __hash__(self) -> int:
-        return id(self.value)
-
-    def __eq__(self, other: Any) -> bool:
-        return self.value is other.value
+    return _source(name, SameObject(resolve("world", name, {}, _may_be_world)))
 
 
 def _may_be_world(value: Any) -> bool:
@@ -41,7 +28,7 @@ def _may_be_world(value: Any) -> bool:
 
 
 @functools.lru_cache(maxsize=64)
-def _source(name: str, same: _Same) -> Source:
+def _source(name: str, same: SameObject) -> Source:
     if not _may_be_world(found := same.value):
         raise OptionError("world", name, "must be a World, a class of one, or a function for one")
     if isinstance(found, type) or all(hasattr(found, each) for each in METHODS):
@@ -59,7 +46,7 @@ def _source(name: str, same: _Same) -> Source:
         own = {name: values[name] for name in blueprint.fields}
         return blueprint.build(own, *(key, values.get("size"))[:leading])
 
-    return Source(name, (twinned("size") if leading == 2 else {}) | blueprint.fields, build)
+    return Source(name, (grid_fields("size") if leading == 2 else {}) | blueprint.fields, build)
 
 
 def _may_take_size(function: Any) -> bool:

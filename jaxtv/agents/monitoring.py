@@ -29,9 +29,9 @@ class Monitor(Protocol):
 
 
 class Training(NamedTuple):
-    """What PPO returns."""
+    """What an agent's `train` returns."""
 
-    params: PyTree  # for `PPO.policy`
+    params: PyTree  # for `Agent.policy`
     bonus_state: PyTree
     curves: dict[str, Array]  # [points], each over the updates since the point before
     steps: np.ndarray  # [points], taken by then

@@ -6,9 +6,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.agents.ppo.algorithm import PPO
-from jaxtv.agents.ppo.collector import Episodes, Uniform, begin, collect_rollout
-from jaxtv.agents.ppo.records import Monitor, with_readings
+from jaxtv.agents.agent import Agent
+from jaxtv.agents.collecting import Episodes, Uniform, begin, collect_rollout
+from jaxtv.agents.monitoring import Monitor, with_readings
 from jaxtv.envs import World
 from jaxtv.tallies import Kernel, Tally
 from jaxtv.types import PyTree
@@ -19,22 +19,22 @@ class BaselineState(NamedTuple):
     monitored: PyTree
 
 
-def start_baseline(key: Array, ppo: PPO, env: World, monitor: Monitor) -> BaselineState:
-    episodes = begin(jax.random.split(key)[0], env, Uniform(), ppo.environments)[0]
+def start_baseline(key: Array, agent: Agent, env: World, monitor: Monitor) -> BaselineState:
+    episodes = begin(jax.random.split(key)[0], env, Uniform(), agent.environments)[0]
     return BaselineState(episodes, monitor.start())
 
 
-def baseline_kernel(key: Array, ppo: PPO, env: World, monitor: Monitor) -> Kernel:
+def baseline_kernel(key: Array, agent: Agent, env: World, monitor: Monitor) -> Kernel:
     """Every step is paid a bonus of 1."""
     loop_key = jax.random.split(key)[1]
 
     def update(state: BaselineState, index: Array) -> tuple[BaselineState, dict[str, Tally]]:
         action_key, world_key = jax.random.split(jax.random.fold_in(loop_key, index))
         episodes, rollout = collect_rollout(
-            (action_key, world_key), env, Uniform(), (), state.episodes, ppo.rollout_length
+            (action_key, world_key), env, Uniform(), (), state.episodes, agent.rollout_length
         )
         rollout.steps.extras["bonus"] = jnp.ones(rollout.steps.valid.shape, jnp.float32)
         kept, tallies = monitor.record(state.monitored, rollout.steps)
         return BaselineState(episodes, kept), tallies | {"episode_return": rollout.episode_return}
 
-    return with_readings(update, lambda state: monitor.evaluate(state.monitored, ()), ppo.updates)
+    return with_readings(update, lambda state: monitor.evaluate(state.monitored, ()), agent.updates)

@@ -1,13 +1,14 @@
 """Playing whole episodes with a trained policy."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.agents.ppo.collector import begin, discrete_actions, policy_inputs
-from jaxtv.agents.ppo.policy import Policy
+from jaxtv.agents.collecting import begin, policy_inputs
+from jaxtv.agents.policies.distributions import distribution_for
+from jaxtv.agents.policies.policy import Policy
 from jaxtv.envs import World
 from jaxtv.types import PyTree
 
@@ -30,16 +31,17 @@ def play_episodes(
     greedy: bool,
 ) -> Evaluation:
     """One episode in each of `count` environments, so that short ones count no more than long."""
-    spec, (reset_key, loop_key) = discrete_actions(env), jax.random.split(key)
+    spec: Any = env.action_spec
+    reset_key, loop_key = jax.random.split(key)
     first, _ = begin(reset_key, env, policy, count)
     params = policy.prepared(params, policy_inputs(env, policy, first.worlds))
 
     def advance(carry: PyTree) -> PyTree:
         time, worlds, memory, (returns, lengths, ended) = carry
         action_key, world_key = jax.random.split(jax.random.fold_in(loop_key, time))
-        memory, (logits, _) = policy.apply(params, spec, memory, policy_inputs(env, policy, worlds))
-        noise = 0 if greedy else jax.random.gumbel(action_key, logits.shape, jnp.float32)
-        action = (logits + noise).argmax(axis=1).astype(jnp.int32)
+        memory, outputs = policy.apply(params, spec, memory, policy_inputs(env, policy, worlds))
+        noise = 0 if greedy else distribution_for(spec).noise(action_key, (count,), spec)
+        action = outputs.distribution.action_for(noise)
         worlds, step = jax.vmap(env.step)(jax.random.split(world_key, count), worlds, action)
         returns += jnp.where(ended, 0, step.reward).astype(jnp.float32)
         so_far = Evaluation(returns, lengths + ~ended, ended | step.terminated | step.truncated)

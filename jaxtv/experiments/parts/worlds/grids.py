@@ -4,15 +4,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from jaxtv import envs
 from jaxtv.blueprints import Blueprint
 from jaxtv.errors import OptionError
-from jaxtv.experiments.world_names import GRIDS, NO_GRID
-from jaxtv.experiments.worlds.source import Source
-from jaxtv.options import Unset, option
+from jaxtv.experiments.parts.world_names import GRIDS, NO_GRID
+from jaxtv.experiments.parts.worlds.source import Source, outline
+from jaxtv.options import Unstated, option
 from jaxtv.parts import Fields
 from jaxtv.references import resolve
 
@@ -42,15 +43,14 @@ def make_grid(key: Array, name: str, size: int) -> envs.Grid:
     return grid
 
 
-def twinned(*names: str) -> Fields:
-    """Those of `GridOptions` that a source takes, each the twin of the config's own."""
-    fields = Blueprint(GridOptions).fields
-    return {name: fields[name]._replace(twin=name) for name in names}
+def grid_fields(*names: str) -> Fields:
+    """Those of `GridOptions` that a source takes."""
+    return {name: Blueprint(GridOptions).fields[name] for name in names}
 
 
 def grid_source(name: str, layout: Callable[..., Any], from_corner: bool = False) -> Source:
     """The further parameters of `layout` are options too."""
-    shared = twinned("size", "goal", "episode_length")
+    shared = grid_fields("size", "goal", "episode_length")
     own = Blueprint(layout, skip=shared, positional=2)
 
     def laid_out(key: Array, values: Mapping[str, Any]) -> envs.Grid:
@@ -59,9 +59,10 @@ def grid_source(name: str, layout: Callable[..., Any], from_corner: bool = False
             raise OptionError("world", name, NO_GRID)
         return grid
 
-    def read_stated(key: Array, values: Mapping[str, Any]) -> dict[str, Any]:
-        grid = laid_out(key, values)
-        has_length = not isinstance(grid.episode_length, Unset)
+    def stated(values: Mapping[str, Any]) -> dict[str, Any]:
+        """A user's grid keeps the goal and the limit that it was made with."""
+        grid = outline(lambda: laid_out(jax.random.key(0), values))
+        has_length = not isinstance(grid.episode_length, Unstated)
         length = {"episode_length": grid.episode_length} if has_length else {}
         return {"goal": grid.goal is not None} | length
 
@@ -75,6 +76,4 @@ def grid_source(name: str, layout: Callable[..., Any], from_corner: bool = False
             grid = replace(grid, goal=in_reach.argmax().astype(jnp.int32))
         return grid if values["goal"] else replace(grid, goal=None)
 
-    return Source(
-        name, shared | own.fields, build, read_stated=None if from_corner else read_stated
-    )
+    return Source(name, shared | own.fields, build, derive=None if from_corner else stated)

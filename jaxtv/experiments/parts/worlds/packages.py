@@ -13,8 +13,8 @@ from jax import Array
 
 from jaxtv.blueprints import Blueprint
 from jaxtv.errors import InputError, OptionError, unknown_name
-from jaxtv.experiments.worlds.grids import twinned
-from jaxtv.experiments.worlds.source import Source
+from jaxtv.experiments.parts.worlds.grids import grid_fields
+from jaxtv.experiments.parts.worlds.source import Source
 from jaxtv.interop import from_gymnax, from_minigrid, from_xminigrid
 from jaxtv.interop.extras import require
 from jaxtv.interop.gymnax_mends import UNREAD, derived_params, mend
@@ -60,7 +60,7 @@ def gymnax_source(name: str) -> Source:
     name = _spelled("gymnax", name, require("gymnax").registered_envs)
     source = _with_params(f"gymnax:{name}", lambda values: _gymnax(name, values.get("size", 9)))
     fields = {n: field for n, field in source.fields.items() if n not in UNREAD.get(name, ())}
-    fields = twinned("size") | fields if "DeepSea" in name else fields
+    fields = grid_fields("size") | fields if "DeepSea" in name else fields
     return replace(source, fields=fields, derive=functools.partial(derived_params, name))
 
 

@@ -1,4 +1,4 @@
-"""The settings of the closed loop that learn in each family of standard worlds.
+"""The options with which an agent learns in each family of standard worlds.
 
 They were chosen on seeds from 100 up. docs/guides/worlds.md lists them.
 """
@@ -33,16 +33,22 @@ _CRAFTAX = _GYMNAX | {
 }
 
 
-def settings_for(world: Any) -> dict[str, Any]:
+def suggestions_for(world: Any) -> dict[str, Any]:
     """Those that differ from the defaults, which suit small grids. A bonus's name has its own."""
-    bare = world.unwrapped if isinstance(world, Wrapper) else world
-    settings: dict[str, Any] = {}
+    bare = _bare(world)
     if isinstance(bare, MiniGrid | XMiniGridWorld):
-        settings = _MINIGRID
-    elif isinstance(bare, CraftaxWorld):
-        settings = _CRAFTAX
-    elif isinstance(bare, GymnaxWorld):
-        settings = _DEEP_SEA if type(bare.env).__name__ == "DeepSea" else _GYMNAX
-    # A state's number does not say which level it is in.
-    levels_differ = isinstance(bare, MiniGrid | HasUnseenLevels)
-    return settings | ({"episodic_counts": True} if levels_differ else {})
+        return _MINIGRID
+    if isinstance(bare, CraftaxWorld):
+        return _CRAFTAX
+    if isinstance(bare, GymnaxWorld):
+        return _DEEP_SEA if type(bare.env).__name__ == "DeepSea" else _GYMNAX
+    return getattr(bare, "suggested", {})
+
+
+def has_many_levels(world: Any) -> bool:
+    """Then a state's number does not say which level it is in."""
+    return isinstance(_bare(world), MiniGrid | HasUnseenLevels)
+
+
+def _bare(world: Any) -> Any:
+    return world.unwrapped if isinstance(world, Wrapper) else world

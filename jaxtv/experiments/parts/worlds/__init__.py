@@ -1,15 +1,35 @@
 """What `--world` names: a built-in grid, a world of another package, or a user's own."""
 
+import dataclasses
 import functools
 
 from jaxtv.errors import InputError, OptionError
-from jaxtv.experiments.world_names import GRIDS, PACKAGES, WORLD_NAMES, package_of, spelled_world
-from jaxtv.experiments.worlds.grids import grid_source, make_grid
-from jaxtv.experiments.worlds.own import own_source
-from jaxtv.experiments.worlds.source import Source
+from jaxtv.experiments.parts.world_names import (
+    GRIDS,
+    PACKAGES,
+    WORLD_NAMES,
+    package_of,
+    spelled_world,
+)
+from jaxtv.experiments.parts.worlds.grids import GridOptions, grid_source
+from jaxtv.experiments.parts.worlds.own import own_source
+from jaxtv.experiments.parts.worlds.source import Source
+from jaxtv.options import options_of
+from jaxtv.parts import PartKind, ShortName
 from jaxtv.references import resolve
 
-__all__ = ["Source", "find_world", "make_grid"]
+_LACKING = "this world has no such option: --help lists its own, as --world.NAME"
+_SHORT_NAMES = {
+    name: ShortName(name, dataclasses.replace(declared, if_idle=lambda values: _LACKING))
+    for name, declared in options_of(GridOptions()).items()
+}
+WORLD = PartKind(
+    "world",
+    "world.",
+    lambda name: find_world(name).name,
+    lambda name: find_world(name).fields,
+    _SHORT_NAMES,
+)
 
 
 def find_world(name: str) -> Source:

@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.agents.ppo.policy import Outputs, Policy, checked_outputs, only_params
+from jaxtv.agents.policies.distributions import distribution_for
+from jaxtv.agents.policies.policy import Outputs, Policy, checked_outputs, only_params
 from jaxtv.learning import MLP
 from jaxtv.learning.coded import Layers, apply_to_codes, code_table
 from jaxtv.learning.convolutions import Convnet, Trunk
@@ -40,7 +41,8 @@ class Feedforward(Policy):
         self, params: PyTree, action_spec: Discrete, memory: PyTree, obs: PyTree
     ) -> tuple[PyTree, Outputs]:
         if isinstance(obs, Coded):
-            return memory, Outputs(*apply_to_codes(_heads(params), obs, params.get("table")))
+            actor, critic = apply_to_codes(_heads(params), obs, params.get("table"))
+            return memory, Outputs(distribution_for(action_spec)(actor), critic)
         return memory, Outputs(*self._network(action_spec).apply(params, obs))
 
     @property
@@ -54,12 +56,12 @@ class Feedforward(Policy):
 
     def _network(self, action_spec: Discrete) -> "ActorCritic":
         trunk = Trunk(self.convnet) if self.module is None else self.module
-        return ActorCritic(trunk, action_spec.count, tuple(self.hidden))
+        return ActorCritic(trunk, action_spec, tuple(self.hidden))
 
 
 class ActorCritic(nn.Module):
     trunk: nn.Module
-    actions: int
+    action_spec: Discrete
     hidden: tuple[int, ...]
 
     @nn.compact
@@ -67,14 +69,15 @@ class ActorCritic(nn.Module):
         batch = len(jax.tree.leaves(obs)[0])
         features = self.trunk(obs if isinstance(self.trunk, Trunk) else as_float(obs))
         if isinstance(features, tuple):
-            return checked_outputs(features, self.actions, batch)
-        return heads(features.reshape(batch, -1), self.actions, self.hidden)
+            return checked_outputs(features, self.action_spec, batch)
+        return heads(features.reshape(batch, -1), self.action_spec, self.hidden)
 
 
-def heads(features: Array, actions: int, hidden: tuple[int, ...]) -> Outputs:
+def heads(features: Array, action_spec: Discrete, hidden: tuple[int, ...]) -> Outputs:
     """Call it inside a compact module."""
-    sizes = zip(_HEADS, (actions, 2), strict=True)
-    return Outputs(*(MLP(hidden, size, name=name)(features) for name, size in sizes))
+    kind = distribution_for(action_spec)
+    actor = MLP(hidden, kind.width(action_spec), name="actor")(features)
+    return Outputs(kind(actor), MLP(hidden, 2, name="critic")(features))
 
 
 def with_silent_heads(params: PyTree) -> PyTree:

@@ -5,9 +5,9 @@ from typing import Any
 
 import flax.linen as nn
 
-from jaxtv.agents.ppo.feedforward import Feedforward
-from jaxtv.agents.ppo.policy import Policy
-from jaxtv.agents.ppo.recurrent import Recurrent
+from jaxtv.agents.policies.feedforward import Feedforward
+from jaxtv.agents.policies.policy import Policy
+from jaxtv.agents.policies.recurrent import Recurrent
 from jaxtv.errors import OptionError
 from jaxtv.learning.convolutions import Convnet
 from jaxtv.references import resolve

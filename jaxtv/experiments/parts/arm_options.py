@@ -1,25 +1,15 @@
-"""The TV's options, for each config that has one."""
+"""The TV's options, in the experiments that know only `RandomScreen` and load no JAX to say so."""
 
-import enum
 from collections.abc import Callable
 from typing import Any
 
 from jaxtv.choices import Arm
-from jaxtv.options import Unset, option
+from jaxtv.options import option
 
 Applies = Callable[[Any], bool]
 
 
-class DefaultArm(Unset, enum.IntEnum):
-    """An arm that nobody asked for, and that only the built-in grids get."""
-
-    frozen, slot, flicker = Arm.frozen, Arm.slot, Arm.flicker
-
-    def plain(self) -> Arm:
-        return Arm(self)
-
-
-def tv_option(default: Arm | DefaultArm | None) -> Any:
+def tv_option(default: Arm | None) -> Any:
     return option(default, "when the TV is redrawn", traced=True)
 
 

@@ -1,8 +1,8 @@
 """A named way to make a world, and what can be known of that world before it is made."""
 
-import dataclasses
+import contextlib
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,8 +12,8 @@ from jax import Array
 from jaxtv.blueprints import unused_fields
 from jaxtv.envs import abilities
 from jaxtv.errors import OptionError
-from jaxtv.experiments.worlds.settings import settings_for
-from jaxtv.parts import Fields
+from jaxtv.experiments.parts.worlds.suggestions import has_many_levels, suggestions_for
+from jaxtv.parts import Fields, in_effect, values_of
 from jaxtv.types import ActionSpec
 
 Build = Callable[[Array, Mapping[str, Any]], Any]  # (key, a value for each option) -> a world
@@ -32,10 +32,9 @@ class Traits(NamedTuple):
     observation_shape: Any
     action_spec: ActionSpec
     abilities: frozenset[type]
-    state_count: int | None
-    episode_length: int | None
     unused: frozenset[str]  # options
-    settings: Mapping[str, Any]  # of the closed loop, that learn in it
+    facts: Mapping[str, Any]  # that the defaults of other parts may follow
+    suggestions: Mapping[str, Any]  # for an agent's options
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,31 +44,44 @@ class Source:
     build: Build
     build_sample: Build | None = None  # a world of the same traits, where `build` is slow
     # From the options' values, the defaults of those that depend on others.
-    derive: Callable[[Mapping[str, Any]], Mapping[str, Any]] = lambda values: {}
-    # The options of a grid that the made world has its own values for.
-    read_stated: Callable[[Array, Mapping[str, Any]], Mapping[str, Any]] | None = None
+    derive: Callable[[Mapping[str, Any]], Mapping[str, Any]] | None = None
+
+    def choose(self, given: Mapping[str, Any]) -> tuple[Fields, Traits]:
+        """Its options with their values in effect. Traits are taken not to depend on floats."""
+        fields = in_effect(self.fields, given, {})
+        with self._blamed():
+            derived = self.derive(values_of(fields)) if self.derive else {}
+        for name in derived.keys() - given.keys():
+            fields[name] = fields[name]._replace(value=derived[name], follows=f"world.{name}")
+        traits = _traits(self, _StaticValues(values_of(fields), self.fields))
+        return {n: x._replace(applies=n not in traits.unused) for n, x in fields.items()}, traits
 
     def make(self, key: Array, values: Mapping[str, Any], sample: bool = False) -> Any:
-        """`build`, with a world's own checks of its values as errors of the option."""
-        try:
+        with self._blamed():
             return ((sample and self.build_sample) or self.build)(key, values)
+
+    @contextlib.contextmanager
+    def _blamed(self) -> Iterator[None]:
+        """Turns a world's own checks of its values into errors of the option."""
+        try:
+            yield
         except OptionError as error:
-            if error.name not in self.fields or self.fields[error.name].twin:
+            if error.name not in self.fields:
                 raise
             raise OptionError(f"world.{error.name}", error.value, error.problem) from None
         except (ValueError, AssertionError) as error:
             raise OptionError("world", self.name, str(error) or "it fails an assertion") from None
 
-    def traits(self, values: Mapping[str, Any]) -> Traits:
-        """They are taken not to depend on the floats."""
-        return _traits(self, _Values(values, self.fields))
 
-    def stated(self, values: Mapping[str, Any]) -> Mapping[str, Any]:
-        return _stated(self, _Values(values, self.fields)) if self.read_stated else {}
+def outline(function: Callable[[], Any]) -> Any:
+    """What it gives, without computing any array. Only its plain values may be used."""
+    found = []
+    jax.eval_shape(lambda: found.append(function()))
+    return found[0]
 
 
-class _Values(dict[str, Any]):
-    """Equal to those with the same static values."""
+class _StaticValues(dict[str, Any]):
+    """Equal to those that differ only in what is traced."""
 
     def __init__(self, values: Mapping[str, Any], fields: Fields) -> None:
         super().__init__(values)
@@ -88,35 +100,20 @@ class _Values(dict[str, Any]):
 
 
 @functools.lru_cache(maxsize=1024)
-def _stated(source: Source, values: _Values) -> Mapping[str, Any]:
-    found: dict[str, Any] = {}
-    reader = dataclasses.replace(source, build=source.read_stated, build_sample=None)  # type: ignore[arg-type]
-    jax.eval_shape(lambda: found.update(reader.make(jax.random.key(0), values)))
-    return found
-
-
-@functools.lru_cache(maxsize=1024)
-def _traits(source: Source, values: _Values) -> Traits:
-    found = []
-
-    def look() -> None:
+def _traits(source: Source, values: _StaticValues) -> Traits:
+    def look() -> Traits:
         world = source.make(jax.random.key(0), values, sample=True)
         wanted = (*METHODS, "action_spec", "observation_shape")
         if lacking := [name for name in wanted if not hasattr(world, name)]:
             problem = f"must be a World, or make one: {type(world).__name__} has no {lacking[0]}"
             raise OptionError("world", source.name, problem)
         has = frozenset(each for each in _ABILITIES if isinstance(world, each))
-        found.append(
-            Traits(
-                world.observation_shape,
-                world.action_spec,
-                has,
-                world.state_count if abilities.NumbersStates in has else None,
-                abilities.episode_length_of(world),
-                frozenset(unused_fields(world)),
-                settings_for(world),
-            )
-        )
+        facts = {
+            "episode_length": abilities.episode_length_of(world),
+            "state_count": world.state_count if abilities.NumbersStates in has else None,
+            "has_many_levels": has_many_levels(world),
+        }
+        shapes, unused = (world.observation_shape, world.action_spec), unused_fields(world)
+        return Traits(*shapes, has, frozenset(unused), facts, suggestions_for(world))
 
-    jax.eval_shape(look)
-    return found[0]
+    return outline(look)

@@ -1,0 +1,1 @@
+"""The networks that act, and the distributions that they give."""

@@ -1,0 +1,1 @@
+"""Noisy TVs, and the wrapper that joins one to a world."""

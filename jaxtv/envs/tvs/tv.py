@@ -1,0 +1,45 @@
+"""What every TV offers."""
+
+import abc
+from dataclasses import dataclass
+from typing import Literal
+
+from jax import Array
+
+from jaxtv.hyperparameters import Hyperparameters
+from jaxtv.options import option
+from jaxtv.types import PyTree
+
+
+@dataclass(frozen=True, kw_only=True)
+class TV(Hyperparameters, abc.ABC):
+    """Says what a screen shows and what changes it, for one instance. `WithTV` joins it to a world.
+
+    Subclass it as a frozen dataclass, and check it with `jaxtv.testing.check_tv`.
+
+    Attributes:
+        range: A `nearby` TV shows, and its button works, only where the world `is_beside_tv`. In a
+            grid that is within a step of one cell, a quarter of the way to the farthest.
+    """
+
+    range: Literal["everywhere", "nearby"] = option("everywhere", "where it shows and works")
+    mixing: bool = option(False, "turn the whole observation by a fixed random rotation")
+    during_press: int | None = option(
+        None, "the action that the world takes during a press, in place of waiting", minimum=0
+    )
+
+    @abc.abstractmethod
+    def reset(self, key: Array) -> PyTree:
+        """Its state at the start of an episode."""
+
+    @abc.abstractmethod
+    def step(self, key: Array, state: PyTree, action: Array, pressed: Array) -> PyTree:
+        """Its state after the agent's `action`. `pressed` is whether that worked the button."""
+
+    def show(self, state: PyTree) -> Array:
+        """The screen, as a vector of numbers. By default it is the state itself."""
+        return state
+
+    def keys_for(self, own: Array, whole: Array) -> PyTree:
+        """The `key` of its `step`. The world's key and its `own` are split from the `whole`."""
+        return own

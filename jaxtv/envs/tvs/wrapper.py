@@ -1,0 +1,221 @@
+"""Joining a TV, and a button for it, to any world."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxtv.envs import draws
+from jaxtv.envs.abilities import HasMap, NumbersStates, PlacesTV, Waits, require_observe_of
+from jaxtv.envs.tvs.mixing import rotated
+from jaxtv.envs.tvs.random_screen import RandomScreen
+from jaxtv.envs.tvs.tv import TV
+from jaxtv.envs.world import Step, World
+from jaxtv.envs.wrappers import Wrapper
+from jaxtv.errors import InputError, OptionError
+from jaxtv.observations import Coded, as_one_array, one_array_shape
+from jaxtv.options import Option
+from jaxtv.types import Discrete, PyTree
+
+NO_PLACES = "needs a grid, or a world with is_beside_tv: this one has no places"
+_TRACED, _STATIC = ("world", "tv", "visible_from"), ("bits", "scale")
+
+
+class TVState(NamedTuple):
+    world: PyTree
+    tv: PyTree
+
+
+@jax.tree_util.register_pytree_node_class
+class WithTV(Wrapper):
+    """Adds a TV to a world, and a button for it.
+
+    - Observation: the world's, flattened, then the screen. An image stays an image, and gets the
+      screen as a square patch on its right.
+    - Actions: the world's, then `press`.
+    - Reward and end: the world's.
+
+    Args:
+        world: Any world with discrete actions.
+        tv: A `TV`, or the arm of a `RandomScreen` by name or code. An arm may be traced.
+        bits, redraw, options: Values for the TV's fields, such as `during_press`.
+        visible_from: `[state_count]` bool, by `state_id`. Elsewhere the screen reads as zeros and
+            the button does nothing. By default the TV's `range` decides.
+        scale: The side of an entry of the screen in an image, in pixels.
+    """
+
+    keeps_rewards = True
+
+    def __init__(
+        self,
+        world: World,
+        tv: TV | str | ArrayLike = "slot",
+        bits: int | None = None,
+        redraw: ArrayLike | None = None,
+        *,
+        visible_from: ArrayLike | None = None,
+        scale: int = 1,
+        **options: Any,
+    ) -> None:
+        options |= {n: x for n, x in (("bits", bits), ("redraw", redraw)) if x is not None}
+        try:
+            tv = tv if isinstance(tv, TV) else RandomScreen(tv)  # type: ignore[arg-type]
+        except OptionError as error:
+            raise OptionError("tv", error.value, error.problem) from None
+        self.world, self.tv = world, replace(tv, **options) if options else tv
+        self.bits = _screen_size(self.tv)
+        self.scale: int = Option(int, minimum=1).read("scale", scale)
+        self.visible_from = _places(world, self.tv, visible_from)
+        if not isinstance(spec := world.action_spec, Discrete):
+            raise InputError(
+                "the TV's button is one more discrete action, and this world's actions are "
+                "continuous: use a world with discrete actions, or no TV"
+            )
+        if self.tv.during_press is not None:
+            Option(int, minimum=0, maximum=spec.count - 1).read(
+                "during_press", self.tv.during_press
+            )
+        elif not isinstance(world, Waits):
+            raise InputError(
+                f"{type(world).__name__} has no wait method: pass during_press, the action that "
+                "it takes while the agent presses the button"
+            )
+
+    def inner_state(self, state: TVState) -> PyTree:
+        return state.world
+
+    def with_inner_state(self, state: TVState, inner: PyTree) -> TVState:
+        return state._replace(world=inner)
+
+    @property
+    def render(self) -> Callable[..., Array]:
+        raise AttributeError("the world's own picture lacks the screen")
+
+    @property
+    def has_place(self) -> bool:
+        """Whether the screen shows in some states only."""
+        return self.tv.range == "nearby" or self.visible_from is not None
+
+    @property
+    def press(self) -> int:
+        """The action that presses the button."""
+        return self.world.action_spec.count
+
+    @property
+    def action_spec(self) -> Discrete:
+        return Discrete(self.press + 1)
+
+    @property
+    def observation_shape(self) -> tuple[int, ...]:
+        if len(shape := one_array_shape(self.world.observation_shape)) != 3:
+            return (math.prod(shape) + self.bits,)
+        side = self._bits_per_row * self.scale
+        return max(shape[0], side), shape[1] + side, shape[2]
+
+    @property
+    def _bits_per_row(self) -> int:
+        return math.isqrt(self.bits - 1) + 1
+
+    @property
+    def observe_codes(self) -> Callable[[TVState], Coded]:
+        """Absent if the world has no codes, or they are mixed."""
+        if self.tv.mixing:
+            raise AttributeError("a mixed observation has no codes")
+        require_observe_of(WithTV, self)
+        observe_codes = self.world.observe_codes
+
+        def with_screen(state: TVState) -> Coded:
+            seen, screen = observe_codes(state.world), self.screen(state).astype(jnp.float32)
+            return replace(seen, rest=jnp.concatenate([seen.rest, screen]))
+
+        return with_screen
+
+    def reset(self, key: Array) -> tuple[TVState, Array]:
+        world_key, tv_key = jax.random.split(key)
+        state = TVState(self.world.reset(world_key)[0], self.tv.reset(tv_key))
+        return state, self.observe(state)
+
+    def step(self, key: Array, state: TVState, action: Array) -> tuple[TVState, Step]:
+        world_key, tv_key = draws.split(key)
+        pressed = jnp.equal(action, self.press)
+        world, step = self._step_world(world_key, state.world, action, pressed)
+        works = pressed & self.is_visible(state)
+        state = TVState(world, self.tv.step(self.tv.keys_for(tv_key, key), state.tv, action, works))
+        return state, step._replace(obs=self.observe(state))
+
+    def observe(self, state: TVState) -> Array:
+        side_by_side = self._side_by_side(state)
+        return rotated(side_by_side) if self.tv.mixing else side_by_side
+
+    def _side_by_side(self, state: TVState) -> Array:
+        world = as_one_array(self.world.observe(state.world), 0)
+        screen = self.screen(state).astype(jnp.float32)
+        if world.ndim != 3:
+            return jnp.concatenate([world.ravel(), screen])
+        (height, _, channels), side = self.observation_shape, self._bits_per_row
+        patch = jnp.pad(screen, (0, side**2 - self.bits)).reshape(side, side, 1)
+        patch = patch.repeat(self.scale, 0).repeat(self.scale, 1).repeat(channels, 2)
+        parts = [jnp.pad(x, ((0, height - len(x)), (0, 0), (0, 0))) for x in (world, patch)]
+        return jnp.concatenate(parts, axis=1)
+
+    def is_visible(self, state: TVState) -> Array:
+        """Whether the screen shows, and the button works."""
+        if self.visible_from is not None:
+            return jnp.asarray(self.visible_from)[self.state_id(state)]
+        return self.is_beside_tv(state) if self.has_place else jnp.ones((), bool)
+
+    def screen(self, state: TVState) -> Array:
+        """What shows, `[bits]`."""
+        shown = self.tv.show(state.tv)
+        return jnp.where(self.is_visible(state), shown, 0) if self.has_place else shown
+
+    def redraw(self, key: Array, state: TVState) -> TVState:
+        """The same state with a whole new screen, as at a reset."""
+        return state._replace(tv=self.tv.reset(key))
+
+    def _step_world(
+        self, key: Array, state: PyTree, action: Array, pressed: Array
+    ) -> tuple[PyTree, Step]:
+        if self.tv.during_press is not None:
+            return self.world.step(key, state, jnp.where(pressed, self.tv.during_press, action))
+        # Under `vmap`, a `cond` would ask for a copy of the world's tables for each environment.
+        waited, stepped = self.world.wait(key, state), self.world.step(key, state, action)
+        return jax.tree.map(lambda *either: jnp.where(pressed, *either), waited, stepped)
+
+    def tree_flatten(self) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+        values = vars(self)
+        return tuple(values[name] for name in _TRACED), tuple(values[name] for name in _STATIC)
+
+    @classmethod
+    def tree_unflatten(cls, static: tuple[Any, ...], children: tuple[Any, ...]) -> Self:
+        env = object.__new__(cls)  # JAX passes placeholders that __init__ would refuse
+        vars(env).update(zip(_TRACED + _STATIC, (*children, *static), strict=True))
+        return env
+
+
+def _screen_size(tv: TV) -> int:
+    shown = jax.eval_shape(lambda: tv.show(tv.reset(jax.random.key(0))))
+    if len(getattr(shown, "shape", ())) != 1 or not shown.size:
+        raise InputError(f"{type(tv).__name__}.show must give one vector of numbers, not {shown}")
+    return shown.size
+
+
+def _places(world: Any, tv: TV, visible_from: ArrayLike | None) -> Array | None:
+    """A flag for each state in which the TV shows, unless it is all, or the world knows."""
+    if visible_from is not None:
+        flags = jnp.asarray(visible_from, bool)
+        if not isinstance(world, NumbersStates) or flags.shape != (world.state_count,):
+            raise InputError("visible_from needs a world with state_id, and a flag per state")
+        return flags
+    if tv.range == "everywhere" or isinstance(world, PlacesTV):
+        return None
+    if not isinstance(world, HasMap):
+        raise OptionError("tv.range", "nearby", NO_PLACES)
+    distances = jnp.nan_to_num(world.distances(), posinf=-1)
+    cell = (distances == jnp.ceil(distances.max() / 4)).argmax()
+    return jnp.zeros(len(distances), bool).at[world.successors[cell]].set(True).at[cell].set(True)

@@ -1,0 +1,1 @@
+"""The names of the worlds, TVs, agents and bonuses that an experiment can be given."""

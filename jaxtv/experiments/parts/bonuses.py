@@ -1,0 +1,41 @@
+"""The bonuses that `--bonus` names."""
+
+from typing import Literal
+
+from jaxtv.catalogs import Catalog
+from jaxtv.curiosity import Bonus
+from jaxtv.curiosity.features import FeatureKind
+from jaxtv.options import Option
+from jaxtv.parts import PartKind, ShortName
+
+BONUSES = {
+    "icm": "jaxtv.curiosity:ICM",
+    "rnd": "jaxtv.curiosity:RND",
+    "disagreement": "jaxtv.curiosity:Disagreement",
+    "aleatoric": "jaxtv.curiosity:Aleatoric",
+    "ride": "jaxtv.curiosity:RIDE",
+    "e3b": "jaxtv.curiosity:E3B",
+    "noveld": "jaxtv.curiosity:NovelD",
+    "ngu": "jaxtv.curiosity:NGU",
+    "re3": "jaxtv.curiosity:RE3",
+    "etd": "jaxtv.curiosity:ETD",
+    "reachability": "jaxtv.curiosity:Reachability",
+    "hindsight": "jaxtv.curiosity:Hindsight",
+    "progress": "jaxtv.curiosity:Progress",
+    "familiarity": "jaxtv.curiosity:Familiarity",
+    "steady": "jaxtv.curiosity:Steady",
+    "count": "jaxtv.curiosity:Count",
+    "none": "jaxtv.curiosity:NoBonus",
+}
+
+CATALOG = Catalog("bonus", Bonus, BONUSES, "bonus.", told={"state_count": "world.state_count"})
+
+_SHORT_NAMES = {
+    "features": ShortName("features.kind", Option(Literal["auto"] | FeatureKind)),
+    "d": ShortName("d", Option(int, minimum=1, maximum=1024)),
+    "bonus_learning_rate": ShortName("learning_rate", Option(float, minimum=0)),
+    "stop_gradient": ShortName("stop_gradient", Option(Literal["auto"] | bool)),
+    "episodic_counts": ShortName("episodic", Option(bool)),
+}
+BONUS = PartKind("bonus", "bonus.", CATALOG.spelled, CATALOG.offered, _SHORT_NAMES)
+BONUS_HELP = f"{', '.join(BONUSES)}, or your own module:attribute"

@@ -1,0 +1,23 @@
+"""The contract of a TV."""
+
+import chex
+import jax
+import jax.numpy as jnp
+
+from jaxtv.envs import TV, Corridor, WithTV
+from jaxtv.testing.claims import checking, require
+from jaxtv.testing.worlds import check_world
+
+
+def check_tv(tv: TV, steps: int = 8) -> None:
+    """Checks a TV's own methods, and then runs `check_world` on a corridor that has it."""
+    require(isinstance(tv, TV), f"{tv!r} is no instance of a subclass of jaxtv.envs.TV")
+    key = jax.random.key(0)
+    with checking("show gives a vector of finite numbers, and step keeps the state's shapes"):
+        first = tv.reset(key)
+        for pressed in map(jnp.bool_, (False, True)):
+            state = tv.step(tv.keys_for(key, key), first, jnp.int32(0), pressed)
+            chex.assert_trees_all_equal_shapes_and_dtypes(first, state)
+            chex.assert_rank(tv.show(state), 1)
+            chex.assert_tree_all_finite(tv.show(state))
+    check_world(WithTV(Corridor(4), tv, visible_from=jnp.arange(4) < 2), steps)
