@@ -19,7 +19,7 @@ from jaxtv.observations import Coded
 from jaxtv.types import Discrete
 
 KEY = jax.random.key(0)
-SMALL = PPO(192, environments=4, rollout_length=16, batch_size=32, hidden=8)
+SMALL = PPO(steps=192, environments=4, rollout_length=16, batch_size=32, hidden=8)
 
 
 @jax.tree_util.register_static
@@ -132,7 +132,7 @@ def test_training_replays_the_memory_that_the_policy_acted_with(cell):
 @pytest.mark.optimized
 @pytest.mark.parametrize(("network", "expected"), [("feedforward", 0.5), ("recurrent", 1)])
 def test_only_a_recurrent_policy_remembers_a_cue(network, expected):
-    ppo = PPO(60_000, hidden=16, network=network, learning_rate=3e-3)
+    ppo = PPO(steps=60_000, hidden=16, network=network, learning_rate=3e-3)
     params = jax.jit(ppo.train)(KEY, Cue(5)).params
     tested = ppo.evaluate(jax.random.key(1), Cue(5), params, 1000, greedy=True)
     assert tested.returns.mean() == pytest.approx(expected, abs=0.06)

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from pandas.testing import assert_frame_equal
+from pandas.testing import assert_frame_equal, assert_series_equal
 
 import jaxtv
 from jaxtv.cli import main
@@ -66,17 +66,16 @@ def test_an_older_closed_loop_knows_its_costs():
     assert "press_rate" in jaxtv.load(HERE / "de9c447" / "closed-loop").attrs["lower_is_better"]
 
 
-def stored_values(table, exported):
-    """The columns of a release's own table, from one that has each option under its stored name."""
-    table = with_short_names(table, list(exported))
-    lost = [n for n in exported if n not in table and not exported[n].isin(["auto", np.nan]).all()]
-    assert not lost
-    known = exported.drop(columns=[name for name in exported if name not in table])
-    # A short name was empty where the full one overrode it, and a default was stored as auto.
-    is_vague = (known.isna() | (known == "auto")) & known.columns.isin(
-        table.attrs.get("short_names", ())
-    )
-    return table[known.columns].mask(is_vague), known.mask(is_vague)
+def assert_holds_column(table, name, stored):
+    """That of a release's own export, under its stored name or its short one."""
+    if name == "tv":
+        stored = stored.astype(object).fillna("none")
+    elif name in table.attrs.get("short_names", ()):
+        # It was empty where the full name overrode it, and a default was stored as auto.
+        stored = stored[stored.notna() & (stored != "auto")]
+    if stored.notna().any():
+        now = with_short_names(table, name)[name][stored.index]
+        assert_series_equal(now.infer_objects(), stored.infer_objects(), check_dtype=False)
 
 
 def chunk_columns(folder, without=()):
@@ -88,9 +87,8 @@ def chunk_columns(folder, without=()):
 def test_a_released_folder_loads_with_its_artifacts(commit, name, tmp_path):
     folder = shutil.copytree(HERE / commit / name, tmp_path / name)
     table, exported = jaxtv.load(folder), pd.read_csv(folder / "runs.csv")
-    now, then = stored_values(table, exported)
-    then = then.astype(object).fillna({"tv": "none"})
-    assert_frame_equal(now.infer_objects(), then.infer_objects(), check_dtype=False)
+    for name, stored in exported.items():
+        assert_holds_column(table, name, stored)
     assert not set(table) & set(table.attrs.get("short_names", ()))
     if (folder / "artifacts").exists():
         assert jax.tree.leaves(jaxtv.load_artifacts(folder, table.iloc[0]))
