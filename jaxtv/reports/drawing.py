@@ -3,20 +3,21 @@
 import itertools
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from jaxtv.reports.marks import NO_RUNS, Mark, draw_band, draw_bars, few
-from jaxtv.reports.tables import sound, value_text
+from jaxtv.reports.marks import NO_RUNS, Mark, draw_curve, draw_series, few, points_to_draw
+from jaxtv.reports.tables import first_groups, point_text, sound, value_text
 from jaxtv.sweeps.intervals import Statistic, interval
 from jaxtv.sweeps.outputs import CURVE, CURVE_X
-from jaxtv.sweeps.statistics import usual_statistic
+from jaxtv.sweeps.statistics import groups_of, usual_statistic
 
 # Okabe and Ito's palette, which readers with any colour vision can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -31,7 +32,6 @@ STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a user's $ is a dollar sign
 }
 INCHES_PER_CHARACTER = 0.07
-_MAX_CURVE_POINTS = 100
 _MAX_LEGEND_INCHES = 12
 
 
@@ -41,6 +41,53 @@ class Plot(NamedTuple):
     name: str
     caption: str
     figure: Figure
+
+
+class Layout:
+    """A figure with a colour for each setting of some options, and with panels.
+
+    The panels are those of `titles`, or else one for each setting of `panel_axes`. Settings beyond
+    the colours or the panels are left out, and the figure says so.
+    """
+
+    def __init__(
+        self,
+        table: pd.DataFrame,
+        colour_axes: Sequence[str] = (),
+        panel_axes: Sequence[str] = (),
+        titles: Sequence[str] = (),
+        share: bool = False,
+    ) -> None:
+        table, colour_note = first_groups(table, colour_axes, len(COLOURS))
+        self.table, panel_note = first_groups(table, panel_axes, MAX_PANELS)
+        self._notes, self._colour_axes = [colour_note, panel_note], colour_axes
+        self.names = [point_text(point) for point, _ in groups_of(self.table, colour_axes)]
+        groups = [(point_text(point), rows) for point, rows in groups_of(self.table, panel_axes)]
+        groups = [(title, self.table) for title in titles] or groups
+        self.figure, self.grid = panels([title for title, _ in groups], share)
+        self.panels = list(zip(self.grid, [rows for _, rows in groups], strict=True))
+
+    def lines(self, rows: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
+        """The runs of each colour, with the keywords that draw them."""
+        for point, runs in groups_of(rows, self._colour_axes):
+            name = point_text(point)
+            yield runs, {"color": COLOURS[self.names.index(name)], "label": name}
+
+    def draw_curves(self, *curves: str) -> None:
+        """One in all panels, or one for each."""
+        for (panel, rows), curve in zip(self.panels, itertools.cycle(curves), strict=False):
+            for runs, style in self.lines(rows):
+                draw_mean_curve(panel, runs, curve, **style)
+
+    def draw_against(self, x: str, metrics: Sequence[str]) -> None:
+        for (panel, rows), metric in zip(self.panels, metrics, strict=True):
+            for runs, style in self.lines(rows):
+                draw_against(panel, runs, x, metric, **style)
+            label_option_axis(panel, x, rows[x])
+
+    def plot(self, name: str, caption: str, *notes: str) -> Plot:
+        add_legend(self.figure)
+        return noted(name, caption, self.figure, *self._notes, *notes)
 
 
 def noted(name: str, caption: str, figure: Figure, *notes: str) -> Plot:
@@ -60,7 +107,7 @@ def panels(titles: Sequence[str], share: bool = False) -> tuple[Figure, list[Axe
     """A figure with a panel for each title, up to four to a row."""
     rows = math.ceil(len(titles) / 4)
     columns = math.ceil(len(titles) / rows)
-    figure = Figure((max(2.8 * columns, 5), 2.5 * rows + 0.6), layout="constrained")
+    figure = Figure((max(2.8 * columns, 5), 2.5 * rows + 0.4), layout="constrained")
     grid = list(figure.subplots(rows, columns, sharey=share, squeeze=False).flat)
     for axes, title in itertools.zip_longest(grid, titles):
         if title is None:
@@ -70,18 +117,22 @@ def panels(titles: Sequence[str], share: bool = False) -> tuple[Figure, list[Axe
     return figure, grid[: len(titles)]
 
 
-def add_legend(figure: Figure) -> None:
-    """One legend under the figure, with each label once."""
-    entries: dict[str, Any] = {}
-    for axes in figure.axes:
-        handles, labels = axes.get_legend_handles_labels()
-        entries |= {name: h for name, h in zip(labels, handles, strict=True) if name not in entries}
-    if entries:
-        entry_width = INCHES_PER_CHARACTER * max(map(len, entries)) + 0.7
-        figure.set_figwidth(max(figure.get_figwidth(), min(entry_width, _MAX_LEGEND_INCHES)))
-        columns = max(min(len(entries), int(figure.get_figwidth() / entry_width)), 1)
-        figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
-        figure.set_figheight(figure.get_figheight() + 0.2 * (math.ceil(len(entries) / columns) - 1))
+def add_legend(figure: Figure, keeps_size: bool = False) -> None:
+    """One legend under the figure, with each entry once."""
+    pairs = (zip(*panel.get_legend_handles_labels(), strict=True) for panel in figure.axes)
+    entries: dict[tuple[str, Any], Any] = {}
+    for mark, label in itertools.chain(*pairs):
+        entries.setdefault((label, mark.get_color() if isinstance(mark, Line2D) else None), mark)
+    if not (texts := [label for label, _ in entries]):
+        return
+    width = INCHES_PER_CHARACTER * max(map(len, texts)) + 0.5
+    if not keeps_size:
+        figure.set_figwidth(max(figure.get_figwidth(), min(width + 0.2, _MAX_LEGEND_INCHES)))
+    rows = math.ceil(len(texts) / max(int(figure.get_figwidth() / width), 1))
+    look = {"ncols": math.ceil(len(texts) / rows), "columnspacing": 1, "handletextpad": 0.3}
+    figure.legend(entries.values(), texts, loc="outside lower center", **look)
+    if not keeps_size:
+        figure.set_figheight(figure.get_figheight() + 0.2 * rows)
 
 
 def mark_of(rows: pd.DataFrame, metric: str) -> Mark:
@@ -92,51 +143,30 @@ def mark_of(rows: pd.DataFrame, metric: str) -> Mark:
     return Mark(*interval(runs, statistic), shown).drawable()
 
 
-def draw_curve(axes: Axes, rows: pd.DataFrame, curve: str, **style: Any) -> None:
+def draw_mean_curve(axes: Axes, rows: pd.DataFrame, curve: str, **style: Any) -> None:
     """The mean of one point's curves, in a band of its interval."""
     x_name = curve.removesuffix(CURVE) + CURVE_X
     rows = sound(rows[[curve, x_name, "diverged"]]).dropna()
     if rows.empty:
         return
-    length = min(map(len, rows[curve]))
-    shown = np.unique(np.linspace(0, length - 1, _MAX_CURVE_POINTS).round().astype(int))
+    shown = points_to_draw(min(map(len, rows[curve])))
     runs = np.stack([run[shown] for run in rows[curve]])
     statistic: Statistic = "proportion" if runs.dtype == bool else "mean"
     x = np.mean([run[shown] for run in rows[x_name]], axis=0)
     ends = np.array([interval(at[~np.isnan(at)], statistic) for at in runs.astype(float).T]).T
-    axes.plot(x, ends[0], marker="o" if length == 1 else None, **style)
-    mark = Mark._make([*ends, NO_RUNS if runs.dtype == bool else few(runs)])
-    draw_band(axes, x, mark, style["color"])
-    if (x % 1 == 0).all():
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    draw_curve(axes, x, Mark._make([*ends, NO_RUNS if runs.dtype == bool else few(runs)]), **style)
 
 
 def draw_against(
-    axes: Axes,
-    rows: pd.DataFrame,
-    x: str,
-    metric: str,
-    intervals: bool = True,
-    **style: Any,
+    axes: Axes, rows: pd.DataFrame, x: str, metric: str, intervals: bool = True, **style: Any
 ) -> None:
-    """A metric's estimate at each value of an option; a level line for runs that have none."""
-    if metric not in rows or sound(rows)[metric].isna().all():
-        return
-    rows = rows[[metric, "diverged"]].assign(**{x: pd.to_numeric(rows[x], errors="coerce")})
-    if rows[x].hasnans:
-        level = mark_of(rows[rows[x].isna()], metric).value
-        axes.axhline(level, **style).set_linestyle("--")
-    if not (groups := list(rows.groupby(x))):
-        return
-    at = np.array([value for value, _ in groups], float)
-    marks = [mark_of(group, metric) for _, group in groups]
-    ends, is_sparse = np.array([mark[:3] for mark in marks]).T, len(at) <= 20
-    style = {"marker": "o" if is_sparse else "", "markersize": 4} | style
-    axes.plot(at, ends[0], **style)
-    if intervals and is_sparse:
-        draw_bars(axes, at.tolist(), marks, style["color"])
-    elif intervals:
-        draw_band(axes, at, Mark(*ends), style["color"])
+    """A metric's estimate at each value of an option."""
+    if metric in rows and sound(rows)[metric].notna().any():
+        at = pd.to_numeric(rows[x], errors="coerce")
+        groups = rows[[metric, "diverged"]].groupby(at, dropna=False)
+        marks = [(place, mark_of(runs, metric)) for place, runs in groups]
+        bare = [(place, Mark(mark.value, np.nan, np.nan)) for place, mark in marks]
+        draw_series(axes, marks if intervals else bare, **style)
 
 
 def use_log_scale(axes: Axes) -> None:

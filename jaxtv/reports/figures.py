@@ -7,17 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from jaxtv.errors import InputError
 from jaxtv.reports.drawing import (
     COLOURS,
     INCHES_PER_CHARACTER,
     MAX_PANELS,
+    Layout,
     Plot,
-    add_legend,
-    draw_against,
-    draw_curve,
     label_option_axis,
     mark_of,
     noted,
@@ -31,7 +28,8 @@ from jaxtv.sweeps.statistics import CODE, groups_of, holds_numbers
 
 _MAX_LINE_POINTS = 100
 _MAX_DOTS = 2000
-_MAX_SETTINGS = 24
+_MAX_SETTINGS, _MAX_TICKS = 24, 64
+MEANS_AND_TICKS = f"means with 95% intervals, and a tick per seed, up to {_MAX_TICKS}."
 _MAX_LABEL_LENGTH = 120
 
 
@@ -62,19 +60,38 @@ def metric_figures(table: pd.DataFrame, axes: list[str], metrics: Sequence[str])
 def curve_figures(
     table: pd.DataFrame, axes: list[str], labels: Mapping[str, str]
 ) -> Iterator[Plot]:
-    shown, note = first_groups(table, axes, len(COLOURS))
     curves = [name for name in labels if name in table]
-    more = f"{MAX_PANELS} of {len(curves):,} curves have a figure." * (len(curves) > MAX_PANELS)
+    more = f"{MAX_PANELS} of {len(curves):,} curves have a figure." if curves[MAX_PANELS:] else ""
     for curve in curves[:MAX_PANELS]:
-        name = curve.removesuffix(CURVE)
-        figure, (panel,) = panels([name])
-        for colour, (point, rows) in zip(COLOURS, groups_of(shown, axes), strict=False):
-            draw_curve(panel, rows, curve, color=colour, label=point_text(point))
-        panel.set_xlabel(labels[curve])
-        add_legend(figure)
-        yield noted(
-            curve, f"{name} by {labels[curve]}: means with 95% intervals.", figure, note, more
-        )
+        layout = Layout(table, axes, titles=[name := curve.removesuffix(CURVE)])
+        layout.draw_curves(curve)
+        layout.grid[0].set_xlabel(labels[curve])
+        yield layout.plot(curve, f"{name} by {labels[curve]}: means with 95% intervals.", more)
+
+
+def by_setting(
+    table: pd.DataFrame, row_axes: list[str], colour_axes: list[str], titles: Mapping[str, str]
+) -> tuple[Layout, list[pd.DataFrame], str]:
+    """A panel for each metric of `titles`, with the runs of each row, and a note on the rest."""
+    table, note = first_groups(table, row_axes, _MAX_SETTINGS)
+    layout = Layout(table, colour_axes, titles=list(titles.values()), share=True)
+    groups, colours = list(groups_of(layout.table, row_axes)), len(layout.names)
+    names = [point_text(point)[:_MAX_LABEL_LENGTH] for point, _ in groups]
+    width, height = layout.figure.get_size_inches()
+    height *= (1.1 + len(groups) * (0.15 + 0.12 * colours)) / 2.9
+    layout.figure.set_size_inches(width + INCHES_PER_CHARACTER * max(map(len, names)), height)
+    for panel, metric in zip(layout.grid, titles, strict=True):
+        for place, (_, rows) in enumerate(groups):
+            panel.axhspan(place - 0.5, place + 0.5, color="0.95" if place % 2 else "1", linewidth=0)
+            for runs, style in layout.lines(rows):
+                y = place + 0.8 * ((layout.names.index(style["label"]) + 0.5) / colours - 0.5)
+                ticks = sound(runs)[metric].dropna().to_numpy(float)[:_MAX_TICKS]
+                mark = mark_of(runs, metric)._replace(runs=ticks)
+                panel.plot(mark.value, y, "o", markersize=4, **style)
+                draw_bars(panel, [y], [mark], style["color"], sideways=True)
+        panel.set_yticks(range(len(groups)), names)
+        panel.set_ylim(len(groups) - 0.5, -0.5)
+    return layout, [rows for _, rows in groups], note
 
 
 def first_artifacts(
@@ -88,69 +105,48 @@ def first_artifacts(
         with contextlib.suppress(InputError):  # a sweep need not keep artifacts
             kept = load_artifacts(folder, row)
             found.append((point_text(point | {"seed": row["seed"]}), row, kept))
-    lacking = f"{len(groups) - len(found)} settings kept no artifacts." * (len(found) < len(groups))
-    return found, f"{note} {lacking}".strip()
+    lacking = len(groups) - len(found)
+    return found, f"{note} {lacking} settings kept no artifacts.".strip() if lacking else note
 
 
 def _against_number(table: pd.DataFrame, x: str, others: list[str], metrics: list[str]) -> Plot:
-    figure, grid = panels(metrics)
-    table = table.assign(**{x: pd.to_numeric(table[x], errors="coerce")})
-    narrow = table[[x, *others, *metrics, "diverged"]]
-    if first_groups(narrow, others, len(COLOURS))[1]:
-        note = _draw_dots(dict(zip(metrics, grid, strict=True)), narrow, x, others)
+    table = table[[*others, *metrics, "diverged"]].assign(**{x: pd.to_numeric(table[x], "coerce")})
+    if first_groups(table, others, len(COLOURS))[1]:
+        layout, note = _dots(table, x, others, metrics)
         caption = "Each dot is the mean of one setting."
     else:
-        shown, note = first_groups(narrow.sort_values(x, kind="stable"), [x], _MAX_LINE_POINTS)
-        for colour, (point, rows) in zip(
-            COLOURS, groups_of(shown.sort_index(), others), strict=False
-        ):
-            for panel, metric in zip(grid, metrics, strict=True):
-                draw_against(panel, rows, x, metric, color=colour, label=point_text(point))
-        dashed = f"A dashed line is a setting without a {x}." * table[x].hasnans
-        caption = f"Means with 95% intervals. {dashed}".strip()
-    for panel in grid:
-        label_option_axis(panel, x, table[x])
-    add_legend(figure)
-    return noted(
-        f"metrics_by_{x}", f"The main metrics against {x}. {caption}", figure, note.strip()
-    )
+        shown, note = first_groups(table.sort_values(x, kind="stable"), [x], _MAX_LINE_POINTS)
+        layout = Layout(shown.sort_index(), others, titles=metrics)
+        layout.draw_against(x, metrics)
+        caption = "Means with 95% intervals."
+        caption += f" A dashed line is a setting without a {x}." if table[x].hasnans else ""
+    return layout.plot(f"metrics_by_{x}", f"The main metrics against {x}. {caption}", note.strip())
 
 
 def _kinds(table: pd.DataFrame, axes: list[str]) -> list[str]:
     return [name for name in axes if name == CODE or not holds_numbers(table[name])]
 
 
-def _draw_dots(grid: Mapping[str, Axes], table: pd.DataFrame, x: str, others: list[str]) -> str:
-    """A dot for each setting, in the colour of its kind. Returns what the picture does not show."""
+def _dots(table: pd.DataFrame, x: str, others: list[str], metrics: list[str]) -> tuple[Layout, str]:
+    """A dot for each setting, in the colour of its kind, and what the picture does not show."""
     shown, note = first_groups(sound(table).dropna(subset=x), [x, *others], _MAX_DOTS)
     kinds = _kinds(table, others)
     if first_groups(table, kinds, len(COLOURS))[1]:
         kinds = []
-    for colour, (point, rows) in zip(COLOURS, groups_of(shown, kinds), strict=False):
-        means = rows.astype(dict.fromkeys(grid, float)).groupby([x, *others], dropna=False).mean()
-        for metric, panel in grid.items():
-            at = means.index.get_level_values(x)
-            panel.scatter(at, means[metric], 12, colour, alpha=0.7, label=point_text(point))
+    layout = Layout(shown, kinds, titles=metrics)
+    for panel, metric in zip(layout.grid, metrics, strict=True):
+        for runs, style in layout.lines(shown.astype({metric: float})):
+            means = runs.groupby([x, *others], dropna=False)[metric].mean()
+            panel.scatter(means.index.get_level_values(x), means, 12, alpha=0.7, **style)
+        label_option_axis(panel, x, table[x])
     if unmarked := [name for name in others if name not in kinds]:
         note += f" Dots also differ in {', '.join(unmarked)}."
-    return note + f" Settings without a {x} are not drawn." * table[x].hasnans
+    return layout, f"{note} Settings without a {x} are not drawn." if table[x].hasnans else note
 
 
 def _by_setting(table: pd.DataFrame, axes: list[str], metrics: list[str]) -> Plot:
-    shown, note = first_groups(table, axes, _MAX_SETTINGS)
-    groups = list(groups_of(shown, axes))
-    figure, grid = panels(metrics, share=True)
-    figure.set_figheight(figure.get_figheight() * max(len(groups) / 12, 1))
-    names = [point_text(point)[:_MAX_LABEL_LENGTH] for point, _ in groups]
-    figure.set_figwidth(figure.get_figwidth() + INCHES_PER_CHARACTER * max(map(len, names)))
-    places = range(len(groups))
-    for panel, metric in zip(grid, metrics, strict=True):
-        marks = [mark_of(rows, metric) for _, rows in groups]
-        panel.plot([mark.value for mark in marks], places, "o", color=COLOURS[0])
-        draw_bars(panel, places, marks, COLOURS[0], sideways=True)
-        panel.set_yticks(places, names)
-        panel.set_ylim(len(groups) - 0.5, -0.5)
-    return noted("metrics", "The main metrics: means with 95% intervals.", figure, note)
+    layout, _, note = by_setting(table, axes, [], {name: name for name in metrics})
+    return layout.plot("metrics", f"The main metrics: {MEANS_AND_TICKS}", note)
 
 
 def _over_seeds(table: pd.DataFrame, metrics: list[str]) -> Plot:

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 FEW_SEEDS = 5
+_MAX_BARS, _MAX_CURVE_POINTS = 20, 100
 NO_RUNS = np.empty(0)
 
 
@@ -30,7 +32,35 @@ def few(runs: np.ndarray) -> np.ndarray:
     return runs if 1 < len(runs) <= FEW_SEEDS else NO_RUNS
 
 
-def draw_band(panel: Axes, x: np.ndarray, curve: Mark, colour: str) -> None:
+def points_to_draw(length: int) -> np.ndarray:
+    return np.unique(np.linspace(0, length - 1, _MAX_CURVE_POINTS).round().astype(int))
+
+
+def draw_curve(panel: Axes, x: np.ndarray, curve: Mark, **look: Any) -> None:
+    panel.plot(x, curve.value, **{"marker": "o", **look}, markersize=4 if len(x) == 1 else 0)
+    _draw_band(panel, x, curve, look["color"])
+    panel.xaxis.set_major_locator(MaxNLocator(4, integer=not (x % 1).any(), min_n_ticks=1))
+    if np.abs(x).max() >= 10_000:
+        panel.xaxis.set_major_formatter(EngFormatter(sep=""))
+
+
+def draw_series(panel: Axes, placed: Sequence[tuple[float, Mark]], **look: Any) -> None:
+    """Estimates at their places. One whose place is NaN lacks the option, and is a level line."""
+    for mark in (mark for place, mark in placed if np.isnan(place)):
+        panel.axhline(mark.value, color=look["color"], label=look.get("label"), ls="--", lw=1)
+        panel.axhspan(mark.low, mark.high, color=look["color"], alpha=0.1, linewidth=0)
+    if placed := sorted((each for each in placed if not np.isnan(each[0])), key=lambda x: x[0]):
+        places, marks = zip(*placed, strict=True)
+        ends, is_dense = np.array([mark[:3] for mark in marks]).T, len(places) > _MAX_BARS
+        is_line = is_dense and look.get("linestyle") != ""
+        panel.plot(places, ends[0], **{"marker": "o", "markersize": 0 if is_line else 4, **look})
+        if is_line:
+            _draw_band(panel, np.array(places), Mark(*ends), look["color"])
+        else:
+            draw_bars(panel, places, marks, look["color"])
+
+
+def _draw_band(panel: Axes, x: np.ndarray, curve: Mark, colour: str) -> None:
     with _view_near(panel, x, curve, np.ptp(curve.runs, axis=0) if len(curve.runs) else np.inf):
         panel.fill_between(x, curve.low, curve.high, color=colour, alpha=0.15, linewidth=0)
     if len(curve.runs):

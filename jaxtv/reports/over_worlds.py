@@ -9,7 +9,17 @@ import pandas as pd
 from jaxtv.reports.drawing import COLOURS, MAX_PANELS, Plot, noted
 from jaxtv.reports.plotting import plot_profile
 from jaxtv.reports.selecting import Selection
-from jaxtv.reports.tables import MAX_ROWS, MISSING, Cell, TextTable, first_groups, point_text, sound
+from jaxtv.reports.tables import (
+    MAX_ROWS,
+    MISSING,
+    Cell,
+    TextTable,
+    estimate_cell,
+    first_groups,
+    point_text,
+    sound,
+    to_places,
+)
 from jaxtv.reports.tabulating import text_table
 from jaxtv.sweeps.aggregates import probability_of_improvement
 from jaxtv.sweeps.statistics import TASKS, groups_of, telling_axes
@@ -37,7 +47,7 @@ def over_worlds(
     chosen = Selection(shown, None, {name: name for name in metrics}, None, TASKS, normalize=True)
     method = "In each world, the lowest run is 0 and the highest 1."
     shares = [name for name in metrics if chosen.statistic_of(name) == "mean"]
-    method += f" The figure for {', '.join(shares)} is a share of the runs." * bool(shares)
+    method += f" The figure for {', '.join(shares)} is a share of the runs." if shares else ""
     method += " A diverged run counts as its world's worst." if whole["diverged"].any() else ""
     with warnings.catch_warnings(action="ignore"):  # the table of means counts missing runs
         means = text_table(chosen, metrics, by, [], 2)
@@ -79,9 +89,8 @@ def _improvements(table: pd.DataFrame, by: list[str], metrics: list[str]) -> Tex
                 found = probability_of_improvement(
                     numbered, "__number", number, base, metric, by=[]
                 )
-                value, low, high = found[["estimate", "low", "high"]].iloc[0]
-                ends = () if np.isnan(low) else (f"[{low:.2f}, {high:.2f}]",)
-                rows[-1].append(Cell(f"{value:.2f}", ends))
+                ends = found[["estimate", "low", "high"]].iloc[0]
+                rows[-1].append(estimate_cell(ends, to_places(2)))
     title = f"The probability that a run is above one with {point_text(points[base])}"
     return TextTable(
         title, ["setting"], metrics, rows, "The mean over worlds. A tie counts as half."

@@ -1,7 +1,6 @@
 """Figures for print, in the shape that their author asks for."""
 
 import io
-import itertools
 import math
 import textwrap
 import warnings
@@ -13,12 +12,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from jaxtv.errors import InputError, OptionError
 from jaxtv.options import Option
-from jaxtv.reports.drawing import COLOURS, INCHES_PER_CHARACTER, STYLE, label_option_axis
-from jaxtv.reports.marks import Mark, draw_band, draw_bars
+from jaxtv.reports.drawing import (
+    COLOURS,
+    INCHES_PER_CHARACTER,
+    STYLE,
+    add_legend,
+    label_option_axis,
+)
+from jaxtv.reports.marks import Mark, draw_curve, draw_series
 from jaxtv.reports.selecting import Estimate, Selection
 from jaxtv.sweeps.aggregates import Names, Normalize, performance_profile
 from jaxtv.sweeps.outputs import CURVE
@@ -98,9 +102,8 @@ def plot(
             }
             if over_time:
                 for point, steps, curve in chosen.curves([*facets, *lines], name):
-                    _draw_curve(
-                        by_panel[_key(point, facets)], steps, curve, **looks[_key(point, lines)]
-                    )
+                    panel, look = by_panel[_key(point, facets)], looks[_key(point, lines)]
+                    draw_curve(panel, steps, curve, **look)
             else:
                 found = chosen.estimates([*facets, *lines, *across], name)
                 _warn_of_gaps(chosen, found, name)
@@ -113,7 +116,7 @@ def plot(
                 panel.set_xlabel(chosen.label(x_label if over_time else "".join(across)))
                 if panel is row[0] or panel.get_subplotspec().is_first_col():  # type: ignore[union-attr]
                     panel.set_ylabel(textwrap.fill(chosen.metric_label(name), 30))
-        _add_legend(figure, keeps_size=size is not None)
+        add_legend(figure, keeps_size=size is not None)
     return figure
 
 
@@ -141,11 +144,11 @@ def plot_profile(
             profile = performance_profile(chosen.pooled, name, normalize=chosen.normalize, **given)
             curves = profile[["threshold", "estimate", "low", "high"]].to_numpy(float)
             for look, curve in zip(looks.values(), np.split(curves, len(looks)), strict=True):
-                _draw_curve(panel, curve[:, 0], Mark(*curve[:, 1:].T), **look)
+                draw_curve(panel, curve[:, 0], Mark(*curve[:, 1:].T), **look)
             is_plain = chosen.normalize is False or chosen.label(name) != name
-            panel.set_xlabel(chosen.label(name) + ", normalised" * (not is_plain))
+            panel.set_xlabel(chosen.label(name) + ("" if is_plain else ", normalised"))
             panel.set(ylabel="share of runs above", ylim=(-0.02, 1.02))
-        _add_legend(figure, keeps_size=size is not None)
+        add_legend(figure, keeps_size=size is not None)
     return figure
 
 
@@ -184,7 +187,8 @@ def _looks(chosen: Selection, lines: list[str]) -> dict[tuple[Any, ...], dict[st
         raise InputError(f"there are {len(points):,} settings: a figure takes {len(_LOOKS)}")
     # The space keeps Matplotlib from hiding a label that starts with an underscore.
     return {
-        _key(point, lines): look | {"label": f" {chosen.point_label(point) or '–'}" * bool(lines)}
+        _key(point, lines): look
+        | {"label": f" {chosen.point_label(point) or '–'}" if lines else ""}
         for point, look in zip(points, _LOOKS, strict=False)
     }
 
@@ -209,14 +213,6 @@ def _grid(
             grid[-1].append(figure.add_subplot(rows, columns, first + place, sharey=shared))
             grid[-1][-1].tick_params(labelleft=place % columns == 0 or not share_y)
     return figure, grid
-
-
-def _draw_curve(panel: Axes, x: np.ndarray, curve: Mark, **look: Any) -> None:
-    panel.plot(x, curve.value, markersize=4 * (len(x) == 1), **look)
-    draw_band(panel, x, curve, look["color"])
-    panel.xaxis.set_major_locator(MaxNLocator(4))
-    if np.abs(x).max() >= 10_000:
-        panel.xaxis.set_major_formatter(EngFormatter(sep=""))
 
 
 def _is_scale(column: pd.Series) -> bool:
@@ -248,18 +244,7 @@ def _draw_estimates(
             shift = 0.7 * ((number + 0.5) / len(looks) - 0.5)
             at = [list(levels).index(_key(each.point, across)) + shift for each in own]
             look = look | {"linestyle": ""}
-        placed = []
-        for x, (_, mark, _) in zip(at, own, strict=True):
-            mark = mark.drawable()
-            if np.isnan(x):  # the option does not apply, or is none
-                panel.axhline(mark.value, color=look["color"], label=look["label"], ls="--", lw=1)
-                panel.axhspan(mark.low, mark.high, color=look["color"], alpha=0.1, linewidth=0)
-            else:
-                placed.append((x, mark))
-        if placed:
-            places, marks = zip(*sorted(placed, key=lambda each: each[0]), strict=True)
-            panel.plot(places, [mark.value for mark in marks], markersize=4, **look)
-            draw_bars(panel, places, marks, look["color"])
+        draw_series(panel, [(x, y.mark.drawable()) for x, y in zip(at, own, strict=True)], **look)
     if is_scale:
         label_option_axis(panel, across[0], column)
         return
@@ -277,23 +262,3 @@ def _warn_of_gaps(chosen: Selection, found: list[Estimate], metric: str) -> None
         warnings.warn(
             f"{metric} is missing or infinite at {where}: they are not drawn", stacklevel=3
         )
-
-
-def _add_legend(figure: Figure, keeps_size: bool) -> None:
-    pairs = (zip(*panel.get_legend_handles_labels(), strict=True) for panel in figure.axes)
-    entries = {(label, line.get_color()): line for line, label in itertools.chain(*pairs)}  # type: ignore[attr-defined]
-    if not entries:
-        return
-    texts = [label for label, _ in entries]
-    fitting = int(figure.get_figwidth() / (INCHES_PER_CHARACTER * max(map(len, texts)) + 0.5))
-    rows = math.ceil(len(texts) / max(fitting, 1))
-    figure.legend(
-        entries.values(),
-        texts,
-        loc="outside lower center",
-        ncols=math.ceil(len(texts) / rows),
-        columnspacing=1,
-        handletextpad=0.3,
-    )
-    if not keeps_size:
-        figure.set_figheight(figure.get_figheight() + 0.2 * rows)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jaxtv.errors import InputError, OptionError, unknown_name
-from jaxtv.reports.marks import FEW_SEEDS, NO_RUNS, Mark, few
+from jaxtv.reports.marks import FEW_SEEDS, NO_RUNS, Mark, few, points_to_draw
 from jaxtv.reports.tables import MISSING, value_text
 from jaxtv.sweeps.aggregates import Names, Normalize, aggregate
 from jaxtv.sweeps.configs import spelled, stored_form
@@ -26,7 +26,6 @@ from jaxtv.sweeps.statistics import (
     usual_statistic,
 )
 
-_MAX_CURVE_POINTS = 100
 _MAX_LABELLED_VALUES = 1000
 _STATISTIC_NAMES = {"iqm": "IQM", "optimality_gap": "optimality gap"}
 
@@ -142,7 +141,7 @@ class Selection:
             xs, is_pooled = list(map(np.asarray, runs[x_name])), bool(self.pool or self.tasks)
             if any(len(x) != len(xs[0]) or (is_pooled and (x != xs[0]).any()) for x in xs):
                 raise InputError(f"the curves of {point} are over different steps: keep them apart")
-            shown = np.unique(np.linspace(0, len(xs[0]) - 1, _MAX_CURVE_POINTS).round().astype(int))
+            shown = points_to_draw(len(xs[0]))
             places.append(np.mean([x[shown] for x in xs], axis=0))
             long = runs.filter([*self.tasks, "seed", "diverged", SETTING])
             long = long.loc[runs.index.repeat(len(shown))]
@@ -184,12 +183,12 @@ class Selection:
         for key in (spelled(each) for each in (metric, name) if spelled(each) in self._labels):
             return self._labels[key]
         is_share = usual_statistic(self.table[metric]) == "proportion"
-        name = "normalised " * (self.normalize is not False and not is_share) + name
+        name = name if self.normalize is False or is_share else f"normalised {name}"
         statistic = _STATISTIC_NAMES.get(self.statistic_of(metric), self.statistic_of(metric))
-        words = [statistic] * (statistic != "mean" or bool(self.tasks))
+        words = [statistic] if statistic != "mean" or self.tasks else []
         if self.tasks:
             words[0] += f" over {', '.join(map(self.label, self.tasks))}"
-        words += [f"averaged over {', '.join(map(self.label, self.pool))}"] * bool(self.pool)
+        words += [f"averaged over {', '.join(map(self.label, self.pool))}"] if self.pool else []
         return f"{name} ({', '.join(words)})" if words else name
 
     def _estimates(self, table: pd.DataFrame, by: list[str], metric: str) -> np.ndarray:

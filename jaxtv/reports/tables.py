@@ -1,7 +1,7 @@
 """Summaries as rows of text, for the page and the terminal alike."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +36,17 @@ def value_text(value: Any) -> str:
     if pd.isna(value):
         return MISSING
     return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def estimate_cell(ends: Sequence[float], text: Callable[[float], str], *remarks: str) -> Cell:
+    """A value over its interval, if it has one."""
+    value, low, high = ends
+    bounds = [] if np.isnan([low, high]).any() else [f"[{text(low)}, {text(high)}]"]
+    return Cell(MISSING if math.isnan(value) else text(value), (*bounds, *remarks))
+
+
+def to_places(places: int) -> Callable[[float], str]:
+    return lambda number: f"{number:z.{places}f}"
 
 
 def point_text(point: Mapping[str, Any]) -> str:
@@ -132,12 +143,12 @@ def _cell(column: pd.Series, statistic: Any, never: str) -> Cell:
     def text(number: float) -> str:
         return never if number == np.inf else _number_text(number, scale, high - low)
 
-    details = [] if np.isnan(low) or low == np.inf else [f"[{text(low)}, {text(high)}]"]
+    details = []
     if 0 < (unreached := int((values == np.inf).sum())) < len(values):
         details.append(f"{unreached:,} of {len(values):,} {never}")
     if len(values) < len(column):
-        details.append(f"from {len(values):,} run{'s' * (len(values) != 1)}")
-    return Cell(text(estimate), tuple(details))
+        details.append(f"from {len(values):,} run{'' if len(values) == 1 else 's'}")
+    return estimate_cell((estimate, np.nan if low == np.inf else low, high), text, *details)
 
 
 def _number_text(number: float, scale: float, width: float) -> str:

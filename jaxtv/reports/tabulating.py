@@ -10,7 +10,7 @@ from jaxtv.errors import InputError
 from jaxtv.options import Option
 from jaxtv.reports.markup import as_latex, as_markdown
 from jaxtv.reports.selecting import Estimate, Selection
-from jaxtv.reports.tables import MISSING, Cell, TextTable, point_text
+from jaxtv.reports.tables import MISSING, Cell, TextTable, estimate_cell, point_text, to_places
 from jaxtv.sweeps.aggregates import Names, Normalize
 from jaxtv.sweeps.statistics import groups_of
 
@@ -72,7 +72,7 @@ def text_table(
         }
         for column, _ in groups_of(chosen.table, columns):
             is_named = len(metrics) > 1 or not columns
-            parts = [chosen.metric_label(metric) * is_named, chosen.point_label(column)]
+            parts = [chosen.metric_label(metric) if is_named else "", chosen.point_label(column)]
             headers.append(", ".join(filter(None, parts)) or MISSING)
             own = [found.get(point_text(head | column)) for head in heads]
             usual = _places_for([each.mark.value for each in own if each], significant=3)
@@ -89,12 +89,7 @@ def _places_for(numbers: Sequence[float], significant: int) -> int:
 def _cell(estimate: Estimate | None, usual: int, digits: int | None) -> Cell:
     if estimate is None:
         return Cell(MISSING)
-    ends, failed = (
-        estimate.mark[:3],
-        [f"{estimate.diverged:,} diverged"] if estimate.diverged else [],
-    )
-    if math.isnan(ends[0]):
-        return Cell(MISSING, tuple(failed))
+    ends = estimate.mark[:3]
     places = max(usual, _places_for(ends, significant=2)) if digits is None else digits
-    value, low, high = (f"{number:z.{places}f}" for number in ends)
-    return Cell(value, (*([] if "nan" in (low, high) else [f"[{low}, {high}]"]), *failed))
+    failed = [f"{estimate.diverged:,} diverged"] if estimate.diverged else []
+    return estimate_cell(ends, to_places(places), *failed)

@@ -164,7 +164,7 @@ def _save(plots: Iterable[Plot], files: OwnFiles) -> Iterator[dict[str, Any]]:
     used: set[str] = set()
     for plot in plots:
         stem = file_stem(plot.name)
-        stem += f"_{len(used)}" * (stem.lower() in used)
+        stem += f"_{len(used)}" if stem.lower() in used else ""
         used.add(stem.lower())
         png, pdf = io.BytesIO(), io.BytesIO()
         _fix_layout(plot.figure)

@@ -111,7 +111,7 @@ class _PointIndex:
             for name in self.options:
                 value = values.get(name)
                 spellings = [json.dumps(value), *([NONE] if value is None else [])]
-                for key in (*spellings, *[value] * (not isinstance(value, list))):
+                for key in spellings if isinstance(value, list) else (*spellings, value):
                     self._having.setdefault((name, key), set()).add(point)
 
     def matching(self, wanted: Mapping[str, Any], is_from_table: bool) -> list[str]:

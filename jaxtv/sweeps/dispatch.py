@@ -73,7 +73,7 @@ def resumed_first(
     fresh = runs[~np.isin(runs, np.concatenate([runs[:0], *(ids for ids, _ in saved)]))]
     groups, parts, start = [*saved, (fresh, None)], [], 0
     for ids, paused in groups:
-        parts += [Part(range(start, start + len(ids)), paused)] * bool(len(ids))
+        parts += [Part(range(start, start + len(ids)), paused)] if len(ids) else []
         start += len(ids)
     return np.concatenate([ids for ids, _ in groups]), parts[::-1]
 

@@ -155,7 +155,7 @@ class Folder:
         return rows
 
     def _repair_hint(self) -> str:
-        return "; `jaxtv repair` can save its chunks" * self.chunks.is_dir()
+        return "; `jaxtv repair` can save its chunks" if self.chunks.is_dir() else ""
 
 
 def _own_test(manifest: Manifest) -> Callable[[Origin | None, int], bool]:
@@ -169,7 +169,7 @@ def _own_test(manifest: Manifest) -> Callable[[Origin | None, int], bool]:
 
 
 def set_aside(path: Path) -> None:
-    names = (path.with_suffix(f"{f'.{n}' * bool(n)}.damaged") for n in itertools.count())
+    names = (path.with_suffix(f".{n}.damaged" if n else ".damaged") for n in itertools.count())
     path.rename(next(name for name in names if not name.exists()))
 
 

@@ -14,7 +14,7 @@ class Hardware(NamedTuple):
 
     def __str__(self) -> str:
         if self.platform == "cpu":
-            return f"{self.cores} CPU core{'s' * (self.cores > 1)}"
+            return f"{self.cores} CPU core{'s' if self.cores > 1 else ''}"
         return self.kind if self.devices == 1 else f"{self.devices} × {self.kind}"
 
 

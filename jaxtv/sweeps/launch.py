@@ -161,7 +161,7 @@ class Launch:
         program = self._programs.of(points[0])
         if self._hardware is None:
             self._hardware = executor.submit(local_hardware).result()
-            _say(f"running on {'workers with ' * (machines > 1)}{self._hardware}", progress)
+            _say(f"running on {'workers with ' if machines > 1 else ''}{self._hardware}", progress)
         platform, chunk = self._hardware.platform, self._request.chunk
         portable, fingerprint = (
             PortableProgram(program, platform),

@@ -211,7 +211,7 @@ def _lower(
         )
 
     def batched(one: jax.ShapeDtypeStruct) -> jax.ShapeDtypeStruct:
-        shape = (runs,) * (runs > 1) + one.shape
+        shape = (runs, *one.shape) if runs > 1 else one.shape
         return jax.ShapeDtypeStruct(shape, one.dtype, sharding=sharding, weak_type=one.weak_type)
 
     # Left to itself, an empty result would be replicated, and no longer fit the next stage.

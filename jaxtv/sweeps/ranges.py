@@ -26,7 +26,7 @@ class Range:
         self.low, self.high, self.log = low, high, log
 
     def __repr__(self) -> str:
-        return f"{self.low}:{self.high}" + ":log" * self.log
+        return f"{self.low}:{self.high}" + (":log" if self.log else "")
 
     def value_at(self, share: float) -> float:
         """For a `share` from 0 to 1."""

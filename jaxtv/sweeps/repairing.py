@@ -38,7 +38,7 @@ def repair(folder: str | os.PathLike[str]) -> str:
         done += _set_aside_artifacts(target)
     ids = np.unique(rows.ids())
     missing = np.isin(manifest.requested(rows), ids, invert=True).sum()
-    rest = f"; the sweep's command will run the other {missing:,}" * bool(missing)
+    rest = f"; the sweep's command will run the other {missing:,}" if missing else ""
     return "\n".join([*(done or ["nothing was damaged"]), f"{len(ids):,} runs are sound{rest}"])
 
 

@@ -38,8 +38,8 @@ def axes_of(table: pd.DataFrame) -> list[str]:
     axes = [name for name in varied if not _follows(table, name, varied)]
     # An option that is missing in some rows may be all that tells two points apart.
     gaps = [name for name in options if table[name].nunique() == 1 and table[name].hasnans]
-    for name in (*(n for n in varied if n not in axes), *gaps, *[CODE] * (CODE in table)):
-        axes += [name] * tells_apart(table, name, axes)
+    for name in (name for name in (*varied, *gaps, CODE) if name in table):
+        axes += [name] if name not in axes and tells_apart(table, name, axes) else []
     return axes
 
 
@@ -63,7 +63,7 @@ def telling_axes(table: pd.DataFrame, axes: Sequence[str], known: Sequence[str] 
     kinds, kept = {name: table[name].dtype.kind for name in (*axes, *known)}, list(known)
     for name in sorted(axes, key=lambda name: kinds[name] in "iuf"):
         causes = [each for each in kept if kinds[name] in "iuf" or kinds[each] != "f"]
-        kept += [name] * (name not in kept and tells_apart(table, name, causes))
+        kept += [name] if name not in kept and tells_apart(table, name, causes) else []
     return [name for name in axes if name in kept[len(known) :]]
 
 
@@ -72,7 +72,7 @@ def unplaced_axes(table: pd.DataFrame, known: Sequence[str]) -> list[str]:
     options = table.attrs.get("options", ())
     others = [name for name in table if name not in (*options, *known, "seed", "diverged")]
     words = _holding_text(table, others)
-    declared = axes_of(table) if options else [CODE] * (CODE in table)
+    declared = axes_of(table) if options else [CODE] if CODE in table else []
     axes = telling_axes(table, [*words, *declared], known)
     keys = [*known, *axes]
     numbers = [name for name in others if table[name].dtype.kind in "iuf"]

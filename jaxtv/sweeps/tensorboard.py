@@ -28,7 +28,7 @@ class TensorBoard:
         path = self._folder / self._name_of(progress.options) / f"seed={progress.seed}"
         if path not in self._writers and not self._open(path, progress):
             return
-        writer, prefix = self._writers[path], "final/" * progress.is_final
+        writer, prefix = self._writers[path], "final/" if progress.is_final else ""
         for name, value in progress.metrics.items():
             if math.isfinite(value) and math.isfinite(progress.steps):
                 writer.add_scalar(prefix + name, value, round(progress.steps))

@@ -124,7 +124,7 @@ def _check_shapes(bonus: Bonus, key: Array, steps: Transition, action_spec: Acti
     name = type(bonus).__name__
     with _tracing():
         memory, written, state, updated, logs = jax.eval_shape(once, bonus, key, steps)
-    mode = " under x64" * bool(jax.config.read("jax_enable_x64"))
+    mode = " under x64" if jax.config.read("jax_enable_x64") else ""
     if how := change(memory, written):
         maker = "the memory's start" if isinstance(bonus, Episodic) else "begin_episode"
         raise AssertionError(

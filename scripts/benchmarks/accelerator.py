@@ -40,7 +40,7 @@ def main() -> int:
     if isinstance(device, str):
         raise SystemExit(f"asking JAX for its device {device}")
     rehearses = device["platform"] == "cpu"
-    print(f"{device['text']}{': a rehearsal, at small sizes' * rehearses}\n")
+    print(f"{device['text']}{': a rehearsal, at small sizes' if rehearses else ''}\n")
     print("| | Runs | Compile s | Run s | ms per run | ÷ jaxtv | Outcome |")
     print("|---" * 7 + "|")
     per_run, failed = {}, False

@@ -58,7 +58,7 @@ def main() -> None:
         for kernel in sorted(kernels, key=lambda kernel: -kernel.total)[: options.kernels]:
             print(
                 f"{kernel.launches:26,}{kernel.total / width / 1e9:12.4g}"
-                f"  {kernel.name} {kernel.shape[:60]}{' (count guessed)' * kernel.is_guessed}"
+                f"  {kernel.name} {kernel.shape[:60]}{' (count guessed)' if kernel.is_guessed else ''}"
             )
     print(
         f"\nA loop whose length depends on its data counts {h100.ASSUMED_TRIPS} times, and a "

@@ -133,7 +133,7 @@ def main() -> None:
         ratio = median[name] / median[PROBES if name in (PROBES, PIPELINE) else TRAINS]
         span = f"{min(times):.2f} to {max(times):.2f}"
         compiling = f"{compiles[name]:.1f}" if name in compiles else ""
-        accuracy = f"{results[-1][name][1]:.3f}" + " (after one epoch)" * (name == STACKED)
+        accuracy = f"{results[-1][name][1]:.3f}" + (" (after one epoch)" if name == STACKED else "")
         print(f"{name:38}{median[name]:10.2f}{span:>15}{ratio:9.1f}{compiling:>11}     {accuracy}")
     rate = matrix_product_rate()
     print(

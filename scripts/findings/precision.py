@@ -64,7 +64,7 @@ def column(rounding: str, seeds: int) -> dict[str, tuple[str, bool]]:
         places = 3 if high <= 1 else 1
         layout = "{:.{n}f}" if agree else "{:.{n}f} [{:.{n}f}, {:.{n}f}]"
         figure = layout.format(mean, low, high, n=places)
-        cells[f"{text} | {bound}"] = figure + " **fails**" * (not holds), holds
+        cells[f"{text} | {bound}"] = figure + ("" if holds else " **fails**"), holds
     return cells
 
 

@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 
 import jax
-import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest

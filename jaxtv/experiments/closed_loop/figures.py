@@ -5,24 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from jaxtv.reports.drawing import (
-    COLOURS,
-    INCHES_PER_CHARACTER,
-    Plot,
-    add_legend,
-    draw_curve,
-    mark_of,
-    noted,
-    panels,
-    use_log_scale,
-)
-from jaxtv.reports.marks import draw_bars
-from jaxtv.reports.tables import first_groups, point_text, sound
+from jaxtv.reports.drawing import Layout, Plot, draw_mean_curve, use_log_scale
+from jaxtv.reports.figures import MEANS_AND_TICKS, by_setting
+from jaxtv.reports.tables import sound
 from jaxtv.sweeps.rows import NONE
-from jaxtv.sweeps.statistics import axes_of, groups_of, telling_axes
+from jaxtv.sweeps.statistics import axes_of, telling_axes
 
 TITLES = {
     "sensitivity": "encoder: TV ÷ move",
@@ -44,13 +32,7 @@ _DIAGNOSTICS = {
 }
 _RATIOS = ("sensitivity", "press_ratio")
 _OUTCOMES = ("press_rate", "watch_rate", "coverage", "goal_rate", "episode_return", "score")
-_MAX_ROWS, _MAX_DOTS = 24, 64
-_RANDOM: dict[str, Any] = {
-    "color": "grey",
-    "linestyle": "--",
-    "linewidth": 1,
-    "label": "random policy",
-}
+_RANDOM: dict[str, Any] = {"color": "grey", "ls": "--", "linewidth": 1, "label": "random policy"}
 
 
 def figures(table: pd.DataFrame, folder: Path) -> Iterator[Plot]:
@@ -75,82 +57,46 @@ def _by_world(table: pd.DataFrame, metric: str) -> list[pd.DataFrame]:
     return [rows for _, rows in table.groupby(worlds, dropna=False) if rows[metric].notna().any()]
 
 
+def _curves(table: pd.DataFrame, axes: list[str], titles: dict[str, str]) -> tuple[Layout, Any]:
+    """With the panel of each metric."""
+    metrics = _measured(table, tuple(titles))
+    layout = Layout(table, axes, titles=[titles[name] for name in metrics])
+    layout.draw_curves(*(f"{name}_curve" for name in metrics))
+    for panel in layout.grid:
+        panel.set_xlabel("step")
+    return layout, dict(zip(metrics, layout.grid, strict=True))
+
+
 def _training(table: pd.DataFrame, axes: list[str]) -> Plot:
-    table, note = first_groups(table, axes, len(COLOURS))
-    metrics = _measured(table, tuple(TITLES))
-    figure, grid = panels([TITLES[name] for name in metrics])
-    for panel, metric in zip(grid, metrics, strict=True):
-        for colour, (point, rows) in zip(COLOURS, groups_of(table, axes), strict=False):
-            draw_curve(panel, rows, f"{metric}_curve", color=colour, label=point_text(point))
+    layout, panels = _curves(table, axes, TITLES)
+    for metric, panel in panels.items():
         if metric in _RATIOS:
             panel.axhline(1, color="grey", linewidth=0.5)
             use_log_scale(panel)
-        for rows in [] if metric in _RATIOS else _by_world(table, metric):
-            if f"{metric}_random_curve" in rows:
-                draw_curve(panel, rows.drop_duplicates("seed"), f"{metric}_random_curve", **_RANDOM)
+        for rows in [] if metric in _RATIOS else _by_world(layout.table, metric):
+            if (curve := f"{metric}_random_curve") in rows:
+                draw_mean_curve(panel, rows.drop_duplicates("seed"), curve, **_RANDOM)
             else:
                 panel.axhline(rows[f"{metric}_random"].mean(), **_RANDOM)
-        label_steps(panel)
-    add_legend(figure)
     caption = "The encoder, the reward and the policy in turn: means with 95% intervals."
-    return noted("training", caption, figure, note)
+    return layout.plot("training", caption)
 
 
 def _diagnostics(table: pd.DataFrame, axes: list[str]) -> Plot:
-    table, note = first_groups(table, axes, len(COLOURS))
-    metrics = _measured(table, tuple(_DIAGNOSTICS))
-    figure, grid = panels([_DIAGNOSTICS[name] for name in metrics])
-    for panel, metric in zip(grid, metrics, strict=True):
-        for colour, (point, rows) in zip(COLOURS, groups_of(table, axes), strict=False):
-            draw_curve(panel, rows, f"{metric}_curve", color=colour, label=point_text(point))
-        if metric == "explained_variance":  # it has no lower bound
-            panel.set_ylim(max(panel.get_ylim()[0], -1), 1.05)
-        label_steps(panel)
-    add_legend(figure)
-    return noted("diagnostics", "The agent's diagnostics: means with 95% intervals.", figure, note)
-
-
-def label_steps(panel: Axes) -> None:
-    panel.xaxis.set_major_locator(MaxNLocator(4))
-    panel.xaxis.set_major_formatter(EngFormatter(sep=""))
-    panel.set_xlabel("step")
+    layout, panels = _curves(table, axes, _DIAGNOSTICS)
+    if panel := panels.get("explained_variance"):  # it has no lower bound
+        panel.set_ylim(max(panel.get_ylim()[0], -1), 1.05)
+    return layout.plot("diagnostics", "The agent's diagnostics: means with 95% intervals.")
 
 
 def _outcomes(table: pd.DataFrame, axes: list[str]) -> Plot:
     of_the_tv = [name for name in axes if name.partition(".")[0] == "tv"]
-    colour_axes = telling_axes(table, of_the_tv)
     row_axes = telling_axes(table, [name for name in axes if name not in of_the_tv])
-    table, colour_note = first_groups(table, colour_axes, len(COLOURS))
-    table, note = first_groups(table, row_axes, _MAX_ROWS)
-    metrics = _measured(table, _OUTCOMES)
-    rows = list(groups_of(table, row_axes))
-    arms = [point_text(point) for point, _ in groups_of(table, colour_axes)]
-    names = [point_text(point) for point, _ in rows]
-    figure, grid = panels([TITLES[name] for name in metrics], share=True)
-    figure.set_size_inches(
-        2.4 * len(metrics) + 1 + INCHES_PER_CHARACTER * max(map(len, names)),
-        1.3 + len(rows) * (0.15 + 0.12 * len(arms)),
-    )
-    for panel, metric in zip(grid, metrics, strict=True):
-        for place, (_, group) in enumerate(rows):
-            panel.axhspan(place - 0.5, place + 0.5, color="0.95" if place % 2 else "1", linewidth=0)
-            for point, runs in groups_of(group, colour_axes):
-                arm = arms.index(point_text(point))
-                y = place + 0.8 * ((arm + 0.5) / len(arms) - 0.5)
-                _draw_outcome(panel, runs, metric, y, COLOURS[arm], arms[arm])
-            for world in _by_world(group, metric):
+    titles = {name: TITLES[name] for name in _measured(table, _OUTCOMES)}
+    layout, rows, note = by_setting(table, row_axes, telling_axes(table, of_the_tv), titles)
+    for panel, metric in zip(layout.grid, titles, strict=True):
+        for place, runs in enumerate(rows):
+            for world in _by_world(runs, metric):
                 level = world[f"{metric}_random"].mean()
                 panel.plot([level, level], [place - 0.5, place + 0.5], **_RANDOM)
-        panel.set_yticks(range(len(rows)), names)
-        panel.set_ylim(len(rows) - 0.5, -0.5)
-    add_legend(figure)
-    caption = "The last tenth of training: means with 95% intervals, and a tick per seed, up to 64."
-    return noted("outcomes", caption, figure, colour_note, note)
-
-
-def _draw_outcome(
-    panel: Axes, runs: pd.DataFrame, metric: str, y: float, colour: str, label: str
-) -> None:
-    mark = mark_of(runs, metric)._replace(runs=runs[metric].dropna().to_numpy(float)[:_MAX_DOTS])
-    panel.plot(mark.value, y, "o", color=colour, markersize=4, label=label)
-    draw_bars(panel, [y], [mark], colour, sideways=True)
+    return layout.plot("outcomes", f"The last tenth of training: {MEANS_AND_TICKS}", note)

@@ -8,18 +8,7 @@ import pandas as pd
 
 from jaxtv.experiments.explore.failures import VERDICTS
 from jaxtv.experiments.explore.maps import kernel_figure, walk_figure
-from jaxtv.reports.drawing import (
-    COLOURS,
-    INCHES_PER_CHARACTER,
-    MAX_PANELS,
-    Plot,
-    add_legend,
-    draw_against,
-    draw_curve,
-    label_option_axis,
-    noted,
-    panels,
-)
+from jaxtv.reports.drawing import INCHES_PER_CHARACTER, Layout, Plot, noted, panels
 from jaxtv.reports.tables import first_groups, point_text
 from jaxtv.sweeps.rows import NONE
 from jaxtv.sweeps.statistics import axes_of, groups_of
@@ -40,26 +29,13 @@ def figures(table: pd.DataFrame, folder: Path) -> Iterator[Plot]:
 
 def _coverage(table: pd.DataFrame, axes: list[str]) -> Plot:
     panel_axes = [name for name in axes if name in _WORLD_OPTIONS]
-    line_axes = [name for name in axes if name not in panel_axes]
-    table, line_note = first_groups(table, line_axes, len(COLOURS))
-    table, note = first_groups(table, panel_axes, MAX_PANELS)
-    names = [point_text(line) for line, _ in groups_of(table, line_axes)]
-    groups = list(groups_of(table, panel_axes))
-    figure, grid = panels([point_text(point) for point, _ in groups])
-    for panel, (_, rows) in zip(grid, groups, strict=True):
-        for line, runs in groups_of(rows, line_axes):
-            name = point_text(line)
-            draw_curve(panel, runs, "coverage_curve", color=COLOURS[names.index(name)], label=name)
-        panel.axhline(
-            0.9 * rows["reachable_cells"].mean(), color="grey", linestyle=":", linewidth=1
-        )
-        panel.set(
-            xlabel="step", ylabel="cells seen", ylim=(0, 1.04 * rows["reachable_cells"].max())
-        )
-    grid[-1].plot([], [], ":", color="grey", linewidth=1, label="90% of the cells")
-    add_legend(figure)
-    caption = "Cells seen, the start included. Means with 95% intervals."
-    return noted("coverage", caption, figure, line_note, note)
+    layout = Layout(table, [name for name in axes if name not in panel_axes], panel_axes)
+    layout.draw_curves("coverage_curve")
+    for panel, rows in layout.panels:
+        cells = rows["reachable_cells"]
+        panel.axhline(0.9 * cells.mean(), color="grey", ls=":", lw=1, label="90% of the cells")
+        panel.set(xlabel="step", ylabel="cells seen", ylim=(0, 1.04 * cells.max()))
+    return layout.plot("coverage", "Cells seen, the start included. Means with 95% intervals.")
 
 
 def _failure_modes(table: pd.DataFrame, axes: list[str]) -> Plot:
@@ -93,17 +69,12 @@ def _failure_modes(table: pd.DataFrame, axes: list[str]) -> Plot:
 
 def _capture(table: pd.DataFrame, axes: list[str]) -> Plot:
     line_axes = ["tv", *(name for name in axes if name not in ("tv", "tv_weight"))]
-    table, note = first_groups(table, line_axes, len(COLOURS))
-    figure, grid = panels(["share of steps that are presses", "cells seen"])
-    for colour, (line, rows) in zip(COLOURS, groups_of(table, line_axes), strict=False):
-        for panel, metric in zip(grid, ("press_rate", "coverage"), strict=True):
-            draw_against(panel, rows, "tv_weight", metric, color=colour, label=point_text(line))
-    for panel in grid:
-        label_option_axis(panel, "tv_weight", table["tv_weight"])
+    layout = Layout(table, line_axes, titles=["share of steps that are presses", "cells seen"])
+    layout.draw_against("tv_weight", ["press_rate", "coverage"])
+    for panel in layout.grid:
         panel.set_ylim(bottom=0)
-    add_legend(figure)
     caption = (
         "The button against an explorer that has no gradient, by the weight of the screen in its "
         "state. Means with 95% intervals; a dashed line is a policy without a memory."
     )
-    return noted("capture", caption, figure, note)
+    return layout.plot("capture", caption)

@@ -1,24 +1,13 @@
-"""The figures of the forward-error experiment. The ratio is skewed, so they show medians."""
+"""The figures of the forward-error experiment."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
-from jaxtv.reports.drawing import (
-    COLOURS,
-    MAX_PANELS,
-    Plot,
-    add_legend,
-    draw_against,
-    draw_curve,
-    label_option_axis,
-    noted,
-    panels,
-    use_log_scale,
-)
-from jaxtv.reports.tables import first_groups, point_text, sound
-from jaxtv.sweeps.statistics import axes_of, groups_of
+from jaxtv.reports.drawing import Layout, Plot, draw_against, use_log_scale
+from jaxtv.reports.tables import sound
+from jaxtv.sweeps.statistics import axes_of
 
 
 def figures(table: pd.DataFrame, folder: Path) -> Iterator[Plot]:
@@ -29,42 +18,32 @@ def figures(table: pd.DataFrame, folder: Path) -> Iterator[Plot]:
 
 
 def _by_width(table: pd.DataFrame, line_axes: list[str]) -> Plot:
-    table, note = first_groups(table, line_axes, len(COLOURS))
     metrics = ["press_ratio", "press_error", "move_error"]
-    figure, grid = panels(metrics)
-    for colour, (line, rows) in zip(COLOURS, groups_of(table, line_axes), strict=False):
-        for panel, metric in zip(grid, metrics, strict=True):
-            draw_against(panel, rows, "d", metric, color=colour, label=point_text(line))
+    layout = Layout(table, line_axes, titles=metrics)
+    for rows, style in layout.lines(layout.table):
         if (rows["irreducible_press_error"] > 0).any():
-            floor = {"color": colour, "linestyle": ":", "marker": "_", "markersize": 12}
-            draw_against(grid[1], rows, "d", "irreducible_press_error", False, **floor)
-    for panel in grid:
+            floor = {"color": style["color"], "linestyle": ":", "marker": "_", "markersize": 12}
+            draw_against(layout.grid[1], rows, "d", "irreducible_press_error", False, **floor)
+    layout.draw_against("d", metrics)
+    for panel in layout.grid:
         use_log_scale(panel)
-        label_option_axis(panel, "d", table["d"])
-    grid[0].axhline(1, color="grey", linewidth=1)
-    grid[-1].plot([], [], ":", color="grey", label="irreducible")
-    add_legend(figure)
+    layout.grid[0].axhline(1, color="grey", linewidth=1)
+    layout.grid[-1].plot([], [], ":", color="grey", label="irreducible")
     caption = (
         "A forward model's error on a press and on a move, over the variance of φ. Means with "
         "95% intervals. No model can go under a dotted line; where there is none, that floor is "
         "0."
     )
-    return noted("press_ratio", caption, figure, note)
+    return layout.plot("press_ratio", caption)
 
 
 def _by_epoch(table: pd.DataFrame, axes: list[str]) -> Plot:
-    panel_axes = [name for name in axes if name != "tv"]
-    table, note = first_groups(table, panel_axes, MAX_PANELS)
-    groups, arms = list(groups_of(table, panel_axes)), list(table["tv"].unique())
-    figure, grid = panels([point_text(point) for point, _ in groups], share=True)
-    for panel, (_, rows) in zip(grid, groups, strict=True):
-        for line, runs in groups_of(rows, ["tv"]):
-            colour = COLOURS[arms.index(line["tv"])]
-            draw_curve(panel, runs, "press_ratio_curve", color=colour, label=point_text(line))
+    layout = Layout(table, ["tv"], [name for name in axes if name != "tv"], share=True)
+    layout.draw_curves("press_ratio_curve")
+    for panel in layout.grid:
         panel.axhline(1, color="grey", linewidth=1)
         panel.set_xlabel("forward epoch")
         use_log_scale(panel)
-    figure.supylabel("press_ratio", fontsize="medium")
-    add_legend(figure)
+    layout.figure.supylabel("press_ratio", fontsize="medium")
     caption = "The ratio as the forward model trains. Means with 95% intervals."
-    return noted("press_ratio_by_epoch", caption, figure, note)
+    return layout.plot("press_ratio_by_epoch", caption)

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from jaxtv.experiments.closed_loop.figures import TITLES, label_steps
+from jaxtv.experiments.closed_loop.figures import TITLES
 from jaxtv.experiments.gauntlet.course import TASKS, TVS
 from jaxtv.experiments.gauntlet.scoring import BASELINE, ORACLE, labelled, worst_cells
 from jaxtv.reports.drawing import (
@@ -19,7 +19,7 @@ from jaxtv.reports.drawing import (
     INCHES_PER_CHARACTER,
     Plot,
     add_legend,
-    draw_curve,
+    draw_mean_curve,
     noted,
     panels,
 )
@@ -93,8 +93,8 @@ def figures(table: pd.DataFrame, folder: Path) -> Iterator[Plot]:
         for panel, tv in zip(grid, tvs, strict=True):
             for name, style in styles.items():
                 own = runs[(runs["tv"] == tv) & (runs["bonus"] == name)]
-                draw_curve(panel, own, "result_curve", label=name, **style)
-            label_steps(panel)
+                draw_mean_curve(panel, own, "result_curve", label=name, **style)
+            panel.set_xlabel("step")
         figure.suptitle(f"{task}: {TITLES[TASKS[str(task)].metric]}")
         add_legend(figure)
         yield noted(str(task), "Means with 95% intervals, under each TV.", figure, note)

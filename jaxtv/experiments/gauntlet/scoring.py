@@ -126,7 +126,9 @@ def _entrants(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
         options = [*table.attrs["options"], *([] if bonus == BASELINE else [CODE])]
         for name in sorted(options, key=lambda name: name == "coefficient"):
             if name in rows and name not in CELL:
-                by_task = ["task"] * (name == "coefficient" or "task" in follows.get(name, ()))
-                telling += [name] * tells_apart(rows, name, [*by_task, *telling])
+                by_task = (
+                    ["task"] if name == "coefficient" or "task" in follows.get(name, ()) else []
+                )
+                telling += [name] if tells_apart(rows, name, [*by_task, *telling]) else []
         for point, runs in groups_of(rows, telling):
             yield ", ".join(filter(None, [str(bonus), point_text(point)])), runs

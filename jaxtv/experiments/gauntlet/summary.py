@@ -19,7 +19,7 @@ from jaxtv.experiments.gauntlet.scoring import (
     worst_cells,
 )
 from jaxtv.reports.drawing import Plot
-from jaxtv.reports.tables import MISSING, Cell, TextTable, value_text
+from jaxtv.reports.tables import MISSING, Cell, TextTable, estimate_cell, to_places, value_text
 
 _SCALE = "0 is no bonus and 1 the oracle, in the same task under the same TV."
 
@@ -45,7 +45,8 @@ def summary(table: pd.DataFrame) -> Iterator[Plot | TextTable]:
 def _title(cells: pd.DataFrame) -> str:
     ran, whole = set(zip(cells["task"], cells["tv"], strict=True)), len(TASKS) * len(TVS)
     fewest, most = cells["seeds"].min(), cells["seeds"].max()
-    seeds = f"{fewest} to " * int(fewest < most) + f"{most} seed" + "s" * int(most > 1)
+    seeds = f"{fewest} to {most}" if fewest < most else f"{most}"
+    seeds += " seeds" if most > 1 else " seed"
     if len(ran) == whole:
         return f"The gauntlet, version {VERSION}: {seeds}"
     is_quick = ran == {(QUICK_TASK, tv) for tv in QUICK_TVS}
@@ -53,12 +54,8 @@ def _title(cells: pd.DataFrame) -> str:
     return f"{form} of the gauntlet, version {VERSION}: {len(ran)} of {whole} cells, {seeds}"
 
 
-def _estimate(score: float, low: float, high: float) -> Cell:
-    return Cell(f"{score:z.2f}", () if np.isnan(low) else (f"[{low:z.2f}, {high:z.2f}]",))
-
-
 def _score(cell: Any) -> Cell:
-    return _estimate(cell["score"], cell["low"], cell["high"])
+    return estimate_cell(cell[["score", "low", "high"]].astype(float), to_places(2))
 
 
 def overview(cells: pd.DataFrame, runs: pd.DataFrame, title: str) -> TextTable:
@@ -79,7 +76,7 @@ def overview(cells: pd.DataFrame, runs: pd.DataFrame, title: str) -> TextTable:
 
 
 def _task_mean(runs: pd.DataFrame) -> Cell:
-    return Cell(MISSING) if runs.empty else _estimate(*mean_score(runs))
+    return Cell(MISSING) if runs.empty else estimate_cell(mean_score(runs), to_places(2))
 
 
 def _cells(cells: pd.DataFrame) -> TextTable:

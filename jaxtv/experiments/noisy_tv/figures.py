@@ -14,17 +14,16 @@ from matplotlib.ticker import MaxNLocator
 from jaxtv.reports.drawing import (
     COLOURS,
     MAX_PANELS,
+    Layout,
     Plot,
-    add_legend,
     draw_against,
-    draw_curve,
     label_option_axis,
     noted,
     panels,
 )
 from jaxtv.reports.figures import curve_figures, first_artifacts
-from jaxtv.reports.tables import first_groups, point_text, sound
-from jaxtv.sweeps.statistics import axes_of, groups_of
+from jaxtv.reports.tables import sound
+from jaxtv.sweeps.statistics import axes_of
 
 _PROBE_OPTIONS = ("probes", "probe_data")  # they do not change the training
 _PROBES = {
@@ -56,36 +55,27 @@ def figures(table: pd.DataFrame, folder: Path) -> Iterator[Plot]:
 def _wall_accuracy(table: pd.DataFrame, axes: list[str]) -> Plot:
     line_axes = ["tv", *(["redraw"] if "redraw" in axes else [])]
     panel_axes = [name for name in axes if name not in (*line_axes, "objective")]
-    table, line_note = first_groups(table, line_axes, len(COLOURS))
-    table, note = first_groups(table, panel_axes, MAX_PANELS)
-    names = [point_text(line) for line, _ in groups_of(table, line_axes)]
-    groups = list(groups_of(table, panel_axes))
-    figure, grid = panels([point_text(point) for point, _ in groups], share=True)
-    for panel, (_, rows) in zip(grid, groups, strict=True):
-        for line, runs in groups_of(rows, line_axes):
-            name = point_text(line)
-            colour = COLOURS[names.index(name)]
-            draw_curve(panel, runs, "wall_accuracy_curve", color=colour, label=name)
-            panel.axhline(runs["wall_ceiling"].iloc[0], color=colour, linestyle=":", linewidth=1)
+    layout = Layout(table, line_axes, panel_axes, share=True)
+    layout.draw_curves("wall_accuracy_curve")
+    for panel, rows in layout.panels:
+        for runs, style in layout.lines(rows):
+            panel.axhline(runs["wall_ceiling"].iloc[0], color=style["color"], ls=":", linewidth=1)
         panel.set_xlabel("epoch")
-    grid[0].plot([], [], ":", color="grey", label="ceiling")
-    figure.supylabel("accuracy on wall transitions", fontsize="medium")
-    add_legend(figure)
+    layout.grid[0].plot([], [], ":", color="grey", label="ceiling")
+    layout.figure.supylabel("accuracy on wall transitions", fontsize="medium")
     caption = (
         "At a wall, only the TV can tell a press from a bump. Means with 95% intervals; a dotted "
         "line is the best that any model can do in that arm."
     )
-    return noted("wall_accuracy", caption, figure, line_note, note)
+    return layout.plot("wall_accuracy", caption)
 
 
 def _detection_and_content(table: pd.DataFrame) -> Plot:
-    panel_axes = [name for name in axes_of(table) if name != "d"]
-    table, note = first_groups(table, panel_axes, MAX_PANELS)
-    groups = list(groups_of(table, panel_axes))
-    figure, grid = panels([point_text(point) for point, _ in groups], share=True)
+    layout = Layout(table, [], [name for name in axes_of(table) if name != "d"], share=True)
+    figure, grid = layout.figure, layout.grid
     figure.set_size_inches(figure.get_size_inches() * (1.25, 1.2))
     untrained: dict[str, Any] = {"linestyle": "--", "linewidth": 1, "markerfacecolor": "white"}
-    for panel, (_, rows) in zip(grid, groups, strict=True):
+    for panel, rows in layout.panels:
         for colour, (probe, label) in zip(COLOURS, _PROBES.items(), strict=False):
             draw_against(
                 panel, rows, "d", probe, color=colour, label=label, **_MARKS.get(probe, {})
@@ -97,12 +87,11 @@ def _detection_and_content(table: pd.DataFrame) -> Plot:
     grid[-1].plot([], [], color="grey", marker="o", markersize=4, label="untrained", **untrained)
     grid[-1].plot([], [], ":", color="grey", linewidth=1, label="chance")
     figure.supylabel("held-out accuracy", fontsize="medium")
-    add_legend(figure)
     caption = (
         "Detecting that the TV changed, against reading what it shows. Means with 95% intervals. "
         "Dashed lines are the same probes on the encoder before training."
     )
-    return noted("detection_and_content", caption, figure, note)
+    return layout.plot("detection_and_content", caption)
 
 
 def _features(table: pd.DataFrame, axes: list[str], folder: Path) -> Iterator[Plot]:

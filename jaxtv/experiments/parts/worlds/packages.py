@@ -81,7 +81,7 @@ def craftax_source(name: str) -> Source:
     require("craftax")
     bare = name.lower().removeprefix("craftax").removeprefix("-").removesuffix("-v1")
     is_short = bare in ("", "classic")  # Symbolic is what papers mean
-    full = "-".join(filter(None, ["craftax", bare, "symbolic" * is_short, "v1"]))
+    full = "-".join(filter(None, ["craftax", bare, "symbolic" if is_short else "", "v1"]))
     name = _spelled("craftax", full if full in map(str.lower, _CRAFTAX) else name, _CRAFTAX)
     with contextlib.redirect_stdout(sys.stderr), jax.ensure_compile_time_eval():
         make = importlib.import_module("craftax.craftax_env").make_craftax_env_from_name
