@@ -9,20 +9,22 @@ from typing import Any
 from jaxtv.blueprints import Blueprint, unused_fields
 from jaxtv.errors import OptionError
 from jaxtv.hyperparameters import followed
-from jaxtv.parts import Fields, ends_with, in_effect, values_of
+from jaxtv.parts import Fields, PartKind, ends_with, in_effect, values_of
 from jaxtv.references import SameObject, canonical, resolve
 
 
 @dataclass(frozen=True, eq=False)
-class Catalog:
+class Catalog(PartKind):
     """A name leads to a subclass of `base`, or to an instance. Its fields are its options."""
 
-    choice: str
     base: type
     built_in: Mapping[str, str]  # a reference for each name
-    prefix: str
     # Fields that are no options, by the ending of their names, and the fact that each is told.
     told: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def help(self) -> str:
+        return f"{', '.join(self.built_in)}, or your own module:attribute"
 
     def spelled(self, name: str) -> str:
         """A reference to a built-in part becomes its name."""

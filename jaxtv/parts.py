@@ -1,5 +1,6 @@
 """The parts that a config names, such as a bonus, and the options that each part owns."""
 
+import abc
 import dataclasses
 import functools
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -49,12 +50,20 @@ class Settings(dict[str, Any]):
 
 
 @dataclass(frozen=True, eq=False)
-class PartKind:
-    choice: str  # the config's field that names a part of this kind
-    prefix: str  # of its options
-    spelled: Callable[[Any], Any]  # from any name of a part, the one that is stored
-    offered: Callable[[Any], Fields]  # by that name, with the part's own defaults
-    short_names: Mapping[str, ShortName] = dataclasses.field(default_factory=dict)
+class PartKind(abc.ABC):
+    """All the parts that one field of a config can name, such as the bonuses."""
+
+    choice: str  # that field
+    prefix: str  # of a part's options
+    short_names: Mapping[str, ShortName]
+
+    @abc.abstractmethod
+    def spelled(self, chosen: Any) -> Any:
+        """From any name of a part, the one that is stored."""
+
+    @abc.abstractmethod
+    def offered(self, chosen: Any) -> Fields:
+        """The options of a part, with its own defaults."""
 
     def settings_field(self) -> Any:
         """Declares the field of a config that holds the part's `Settings`."""

@@ -50,8 +50,7 @@ def with_readings(
         is_due = (point_ends(updates).astype(np.int32) == index + 1).any()
         zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(read, state))
         readings = jax.lax.cond(is_due, read, lambda _: zeros, state)
-        in_order = {name: tallies[name] for name in sorted(tallies)}
-        return state, in_order | {name: Tally(x, is_due) for name, x in readings.items()}
+        return state, {**tallies} | {name: Tally(x, is_due) for name, x in readings.items()}
 
     return kernel
 

@@ -21,8 +21,7 @@ class Composite(BatchedBonus):
     """Each field that holds a bonus is a part, with its own state, memory and training.
 
     Subclass it as a frozen dataclass. The state and the memory are dicts by the fields' names.
-    An update logs each part's scalars
-    as `<part>_<name>`, and the sum of their losses as `loss`.
+    An update logs each part's scalars as `<part>_<name>`, and the sum of their losses as `loss`.
     """
 
     def __post_init__(self) -> None:

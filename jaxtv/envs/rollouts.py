@@ -109,18 +109,6 @@ def run_together(
     return jax.lax.scan(advance, (states, memory), (draws, keys))
 
 
-def collect_together(
-    key: Array, env: World, states: PyTree, act: Callable[[PyTree, Array], Array], draws: PyTree
-) -> tuple[PyTree, Experience]:
-    """`run_together` for an `act(draw, obs)` that gives only the actions."""
-
-    def only_act(draw: PyTree, memory: PyTree, states: PyTree) -> tuple[PyTree, Array, PyTree]:
-        return memory, act(draw, jax.vmap(env.observe)(states)), ()
-
-    (states, _), (taken, _) = run_together(key, env, states, only_act, draws)
-    return states, taken
-
-
 def _restarted(env: World, keys: Array, states: PyTree, ended: Array) -> PyTree:
     reset = jax.vmap(lambda key: env.reset(key)[0])
     if isinstance(env, ResetsCheaply):

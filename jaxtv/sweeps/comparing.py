@@ -66,8 +66,7 @@ def _contradicts(code: Code, manifest: Manifest, other: Code) -> bool:
     """Whether `other` has a program for one of this code's points that this code has not."""
     asked = set(manifest.points()) if len(manifest.code) == 1 else set()
     for program in other["programs"]:
-        platform = program.get("platform", "cpu")
-        alike = [each for each in code["programs"] if each.get("platform", "cpu") == platform]
+        alike = [each for each in code["programs"] if each["platform"] == program["platform"]]
         same_point = [each for each in alike if each["point"] == program["point"]]
         rivals = same_point or (alike if program["point"] in asked else [])
         if rivals and all(each["fingerprint"] != program["fingerprint"] for each in rivals):

@@ -105,11 +105,6 @@ class Schema:
                 self.options[prefix + name] = declared
 
     @property
-    def has_conditional_group(self) -> bool:
-        groups = self._groups.items()
-        return any(self._own[name].applies or each.has_conditional_group for name, each in groups)
-
-    @property
     def may_be_none(self) -> list[str]:
         """The options that are missing from a row only where they are set to `None`."""
         always = [name for name, declared in self.options.items() if not declared.applies]

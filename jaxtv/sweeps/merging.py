@@ -105,11 +105,7 @@ def _add(
         else:
             merged.code.append(code)
             versions.append(len(merged.code))
-    follows = (
-        {"follows": merged.about("follows") | other.about("follows")}
-        if other.about("follows")
-        else {}
-    )
+    follows = {"follows": merged.about("follows") | other.about("follows")}
     searched = list(dict.fromkeys([*merged.about("searched"), *other.about("searched")]))
     merged.experiment = (merged.experiment or other.experiment) | follows | {"searched": searched}
     merged.curve_labels |= other.curve_labels

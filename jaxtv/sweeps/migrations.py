@@ -69,6 +69,8 @@ def migrate(manifest: Any) -> None:
         name: [sources] if isinstance(sources, str) else sources
         for name, sources in about.get("follows", {}).items()
     }
+    for program in (program for code in manifest.code for program in code["programs"]):
+        program.setdefault("platform", "cpu")
     marks = (name for name in manifest.options if ends_with(name, "bonus_learning_rate"))
     for prefix in [name.removesuffix("bonus_learning_rate") for name in marks]:
         if all(prefix + name in manifest.options for name in _MARKS):

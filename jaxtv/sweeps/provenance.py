@@ -108,7 +108,7 @@ def upgrade_points(
         raise InputError(cause)
     added = {n: options[n].in_old_rows[0] for n in options if n not in stored["options"]}
     rebuild, has_parts = _Rebuilder(resolver, points, added, manifest), bool(resolver.schema.parts)
-    renamed, may_differ = {}, added or has_parts or resolver.schema.has_conditional_group
+    renamed, may_differ = {}, added or has_parts or any(x.applies for x in options.values())
     for old in manifest.points() if may_differ else ():
         if [n for n in json.loads(old) if n in options or not has_parts] == stored["options"]:
             # A point of earlier code may name a part that is gone, or has other options.
@@ -158,7 +158,7 @@ def _traced_difference(
 ) -> str | None:
     try:
         for entry in candidates:
-            if program.lowering(entry.get("platform", "cpu")).fingerprint == entry["fingerprint"]:
+            if program.lowering(entry["platform"]).fingerprint == entry["fingerprint"]:
                 return None
     except InputError as error:
         return f"code that cannot be compared ({error})"

@@ -17,7 +17,7 @@ from jaxtv.curiosity import (
     Reachability,
     Sum,
 )
-from jaxtv.experiments.parts.bonuses import BONUSES, CATALOG
+from jaxtv.experiments.parts.bonuses import BONUS_KIND, BONUSES
 from jaxtv.testing import check_bonus
 from jaxtv.types import Continuous, Discrete
 
@@ -27,13 +27,13 @@ from jaxtv.types import Continuous, Discrete
     [n if n in ("rnd", "count") else pytest.param(n, marks=pytest.mark.long) for n in BONUSES],
 )
 def test_every_bonus_keeps_the_contract_on_vectors_and_discrete_actions(name):
-    check_bonus(CATALOG.build(name, {}, {"world.state_count": 2}))
+    check_bonus(BONUS_KIND.build(name, {}, {"world.state_count": 2}))
 
 
 @pytest.mark.parametrize("name", BONUSES)
 @pytest.mark.long
 def test_every_bonus_keeps_the_contract_on_images_and_continuous_actions(name):
-    check_bonus(CATALOG.build(name, {}, {"world.state_count": 2}), (4, 5, 2), Continuous((2,)))
+    check_bonus(BONUS_KIND.build(name, {}, {"world.state_count": 2}), (4, 5, 2), Continuous((2,)))
 
 
 @pytest.mark.parametrize("bonus", [E3B("raw"), ICM("raw"), Count(2, episodic=True)], ids=repr)

@@ -11,7 +11,7 @@ from jaxtv.agents import PPO
 from jaxtv.cli import main
 from jaxtv.curiosity import RIDE, RND, Bonus
 from jaxtv.envs import rollout
-from jaxtv.envs.rollouts import collect_together, rendered
+from jaxtv.envs.rollouts import rendered, run_together
 from jaxtv.experiments.closed_loop import ClosedLoopConfig, experiment, world_of
 from jaxtv.experiments.closed_loop.assembly import build
 from jaxtv.experiments.closed_loop.incentives import Incentives
@@ -112,7 +112,7 @@ def test_coverage_counts_the_cells_of_whole_episodes_across_rollouts():
     env = world_of(KEY, ClosedLoopConfig(size=4, episode_length=6, tv=None))
     states, _ = jax.vmap(env.reset)(jax.random.split(KEY, 3))
     actions = env.action_spec.sample(KEY, (20, 3))
-    steps = rendered(env, collect_together(KEY, env, states, lambda action, _: action, actions)[1])
+    steps = rendered(env, run_together(KEY, env, states, lambda a, *_: ((), a, ()), actions)[1][0])
     monitor, tallies = Behaviour(env, 3), []
     seen = monitor.start()
     for times in jnp.arange(20).reshape(5, 4):

@@ -16,7 +16,7 @@ from jaxtv.curiosity import E3B, Features, rewards_along
 from jaxtv.envs import Grid
 from jaxtv.experiments.closed_loop import ClosedLoopConfig, experiment, world_of
 from jaxtv.experiments.closed_loop.assembly import build
-from jaxtv.experiments.parts.bonuses import BONUSES, CATALOG
+from jaxtv.experiments.parts.bonuses import BONUS_KIND, BONUSES
 from jaxtv.sweeps.requests import read_request
 from jaxtv.sweeps.statistics import axes_of
 
@@ -291,7 +291,7 @@ def test_each_bonus_has_its_own_defaults_until_a_flag_is_given():
 def test_a_run_gets_the_bonus_that_its_class_describes(name):
     built, default = (
         bonus_of(ClosedLoopConfig(name)),
-        CATALOG.build(name, {}, {"world.state_count": 81}),
+        BONUS_KIND.build(name, {}, {"world.state_count": 81}),
     )
     assert re.sub(r"capacity=\d+", "", repr(built)) == re.sub(r"capacity=\d+", "", repr(default))
 
@@ -382,7 +382,7 @@ def test_help_lists_the_chosen_parts_options_and_the_short_names(capsys):
         ("--world mine:Ring --bonus count", "needs world.state_count"),
         ("--world minigrid:Fetch-8x8-N3", "the rules of FetchEnv are not implemented"),
         ("--world minigrid:Unlock --world.levels 0", "--world.levels 0: must be a whole number"),
-        ("--tv slut", "choose from frozen, slot"),
+        ("--tv slut", "choose from none, frozen, slot"),
         ("--tv mine:Far", "must be a jaxtv.envs.TV"),
         ("--tv mine:Dial --tv.bits 3", "option of the chosen tv: '--tv.bits'"),
         ("--world mine:Ring --bits 3", "only if tv names one"),

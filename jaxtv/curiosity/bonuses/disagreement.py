@@ -19,6 +19,16 @@ class Disagreement(ForwardBonus):
     """The variance across forward models of f(φ(s), a), summed over the features.
 
     Each model learns from its own resample of the batch. The reward never looks at s′.
+
+    >>> from jaxtv.curiosity import rewards_along
+    >>> near, far = (rewards_along(Disagreement(), [[3, 4], [to, 0]])[0] for to in (3, 90))
+    >>> bool(near == far > 0)
+    True
+
+    Ours differs from the authors' in these ways:
+
+    - φ has 8 random features, and each model one hidden layer. Theirs has 512, from a convnet.
+    - The policy learns from it as a reward. They also differentiate the policy through it.
     """
 
     features: Features = Features("random")

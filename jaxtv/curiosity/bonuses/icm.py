@@ -12,7 +12,22 @@ from jaxtv.types import PyTree, Transition
 
 @dataclass(frozen=True)
 class ICM(ForwardBonus):
-    """The error of a forward model: ½‖f(φ(s), a) − φ(s′)‖²."""
+    """The error of a forward model: ½‖f(φ(s), a) − φ(s′)‖².
+
+    φ is trained by inverse dynamics, so it keeps only what tells which action was taken. With no
+    memory, a step pays the same each time, until an update has learned it:
+
+    >>> from jaxtv.curiosity import rewards_along
+    >>> first, _, again = rewards_along(ICM(), [[0, 0], [3, 4], [0, 0], [3, 4]])
+    >>> bool(abs(first - again) < 1e-3 * first)
+    True
+
+    Ours differs from the authors' in these ways:
+
+    - φ has 8 features, from one hidden layer. Theirs has 288, from four convolutions.
+    - The forward loss does not shape φ, unless `stop_gradient` is false.
+    - It has its own optimizer. They add its loss to that of their A3C agent.
+    """
 
     def forward_losses(
         self, state: LearnedState, before: Array, after: Array, batch: Transition

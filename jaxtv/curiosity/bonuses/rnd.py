@@ -27,6 +27,18 @@ class RND(LearnedBonus):
 
     x is s′, whitened per entry by the mean and spread of all updates so far, and clipped to ±5.
     Before the first update it has the input's own units, so those rewards set no later scale.
+
+    >>> from jaxtv.curiosity import rewards_along
+    >>> first, _, again = rewards_along(RND(), [[0, 0], [3, 4], [0, 0], [3, 4]])
+    >>> bool(abs(first - again) < 1e-3 * first)  # only an update makes a state familiar
+    True
+
+    Ours differs from the authors' in these ways:
+
+    - Both networks have one hidden layer and 8 outputs. Theirs have three convolutions and 512
+      outputs, and their predictor is deeper than the target.
+    - The whitening starts with the first update, not with some steps of a random policy.
+    - The predictor learns from every transition, where they keep a random quarter at their widest.
     """
 
     d: int = option(8, "outputs of both networks", minimum=1)

@@ -25,7 +25,7 @@ class TV(Hyperparameters, abc.ABC):
     range: Literal["everywhere", "nearby"] = option("everywhere", "where it shows and works")
     mixing: bool = option(False, "turn the whole observation by a fixed random rotation")
     during_press: int | None = option(
-        None, "the action that the world takes during a press, in place of waiting", minimum=0
+        None, "the world's action during a press, if it is not to wait", minimum=0
     )
 
     @abc.abstractmethod

@@ -18,10 +18,11 @@ from jaxtv.envs import Arm, Pixels, WithTV
 from jaxtv.envs.abilities import HasMap, PlacesTV, Renders, Waits
 from jaxtv.envs.tvs.wrapper import NO_PLACES
 from jaxtv.errors import InputError, OptionError
-from jaxtv.experiments.parts import agents, bonuses
-from jaxtv.experiments.parts.tvs import TV_KIND, build_tv, choose_tv
+from jaxtv.experiments.parts.agents import AGENT_KIND
+from jaxtv.experiments.parts.bonuses import BONUS_KIND
+from jaxtv.experiments.parts.tvs import TV_KIND
 from jaxtv.experiments.parts.world_names import GRIDS
-from jaxtv.experiments.parts.worlds import WORLD, find_world
+from jaxtv.experiments.parts.worlds import WORLD_KIND, find_world
 from jaxtv.experiments.parts.worlds.source import Traits
 from jaxtv.learning.networks import MAX_UNITS
 from jaxtv.observations import has_image, one_array_shape
@@ -46,7 +47,7 @@ class Parts(NamedTuple):
 
 
 def resolve(config: Any) -> Resolved:
-    world, traits = find_world(config.world).choose(config.given(WORLD))
+    world, traits = find_world(config.world).choose(config.given(WORLD_KIND))
     is_drawn = config.observation == "pixels" and Renders in traits.abilities
     sees_pixels = is_drawn or has_image(traits.observation_shape)
     suggested = {**traits.suggestions, **traits.suggestions.get(config.bonus, {})}
@@ -55,14 +56,16 @@ def resolve(config: Any) -> Resolved:
 
     idle = [] if sees_pixels else ["convnet"]
     idle += _ONLY_WITH_A_BONUS if config.bonus == "none" else ()
-    agent = agents.CATALOG.choose(config.agent, config.given(agents.AGENT), facts, idle)
-    learner = agents.CATALOG.build(config.agent, values_of(agent), facts)
+    agent = AGENT_KIND.choose(config.agent, config.given(AGENT_KIND), facts, idle)
+    learner = AGENT_KIND.build(config.agent, values_of(agent), facts)
     facts |= _named("agent", values_of(agent))
     facts["world.episode_states"] = learner.episode_states(traits.facts["episode_length"])
 
-    choice = _tv_of(config)
-    tv = choose_tv(choice, config.given(TV_KIND), facts, waits=Waits in traits.abilities)
-    bonus = bonuses.CATALOG.choose(config.bonus, config.given(bonuses.BONUS), facts)
+    choice, given, waits = _tv_of(config), config.given(TV_KIND), Waits in traits.abilities
+    tv = TV_KIND.choose(choice, given, facts, ["during_press"] if waits else [])
+    if tv and not waits and tv["during_press"].value is None:
+        tv["during_press"] = tv["during_press"]._replace(value=0)
+    bonus = BONUS_KIND.choose(config.bonus, config.given(BONUS_KIND), facts)
     fields = {"world": world, "agent": agent, "tv": tv, "bonus": bonus}
     resolved = Resolved(fields, choice, traits, facts, is_drawn, sees_pixels)
     _check_world(config.world, resolved)
@@ -77,13 +80,13 @@ def build(key: Array, config: Any) -> Parts:
     if resolved.is_drawn:
         world = Pixels(world, config.scale)
     if resolved.tv is not None:
-        world = WithTV(world, build_tv(resolved.tv, values["tv"]), scale=config.scale)
-    bonus = bonuses.CATALOG.build(config.bonus, values["bonus"], resolved.facts)
+        world = WithTV(world, TV_KIND.build(resolved.tv, values["tv"], {}), scale=config.scale)
+    bonus = BONUS_KIND.build(config.bonus, values["bonus"], resolved.facts)
     return Parts(world, build_agent(config), bonus)
 
 
 def build_agent(config: Any) -> Agent:
-    return agents.CATALOG.build(config.agent, values_of(config.resolved.fields["agent"]), {})
+    return AGENT_KIND.build(config.agent, values_of(config.resolved.fields["agent"]), {})
 
 
 def _named(source: str, values: Mapping[str, Any]) -> dict[str, Any]:

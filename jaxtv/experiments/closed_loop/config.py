@@ -8,12 +8,12 @@ from typing import Any, Literal, Self
 from jaxtv.choices import Arm
 from jaxtv.envs.abilities import Renders
 from jaxtv.experiments.closed_loop.assembly import Resolved, build_agent, resolve
-from jaxtv.experiments.parts.agents import AGENT, AGENTS
+from jaxtv.experiments.parts.agents import AGENT_KIND
 from jaxtv.experiments.parts.arm_options import scale_option
-from jaxtv.experiments.parts.bonuses import BONUS, BONUS_HELP
-from jaxtv.experiments.parts.tvs import TV_KIND, TV_NAMES
+from jaxtv.experiments.parts.bonuses import BONUS_KIND
+from jaxtv.experiments.parts.tvs import TV_KIND
 from jaxtv.experiments.parts.world_names import WORLD_NAMES
-from jaxtv.experiments.parts.worlds import WORLD
+from jaxtv.experiments.parts.worlds import WORLD_KIND
 from jaxtv.hyperparameters import Hyperparameters
 from jaxtv.options import Option, option
 from jaxtv.parts import ConfigOfParts, Fields, remembered
@@ -40,21 +40,19 @@ class ClosedLoopConfig(ConfigOfParts, Hyperparameters):
     (5, 64, 0.01)
     """
 
-    bonus: str = option("icm", BONUS_HELP)
+    bonus: str = option("icm", BONUS_KIND.help)
     _: KW_ONLY
     world: str = option("room", f"{WORLD_NAMES}, or your own module:attribute")
     tv: Arm | Literal["auto"] | str | None = option(
-        "auto",
-        f"{TV_NAMES}, or your own module:attribute; outside the built-in grids the default is none",
-        traced=True,
+        "auto", f"{TV_KIND.help}; only a built-in grid has one by default", traced=True
     )
-    agent: str = option("ppo", f"{', '.join(AGENTS)}, or your own module:attribute")
+    agent: str = option("ppo", AGENT_KIND.help)
     observation: Literal["vector", "pixels"] = _OBSERVATION.as_field("vector")
     scale: int = scale_option(_has_scale)
-    world_options: Mapping[str, Any] = WORLD.settings_field()
-    agent_options: Mapping[str, Any] = AGENT.settings_field()
+    world_options: Mapping[str, Any] = WORLD_KIND.settings_field()
+    agent_options: Mapping[str, Any] = AGENT_KIND.settings_field()
     tv_options: Mapping[str, Any] = TV_KIND.settings_field()
-    bonus_options: Mapping[str, Any] = BONUS.settings_field()
+    bonus_options: Mapping[str, Any] = BONUS_KIND.settings_field()
 
     @property
     @remembered

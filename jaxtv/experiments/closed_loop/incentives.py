@@ -15,7 +15,7 @@ from jaxtv.curiosity import Bonus, start_scoring
 from jaxtv.curiosity.scoring import ScoreCarry, rewards_instead
 from jaxtv.envs import TV, Arm, Experience, RandomScreen, WithTV
 from jaxtv.envs.abilities import HasMap
-from jaxtv.envs.rollouts import collect_together, rendered
+from jaxtv.envs.rollouts import collect, rendered
 from jaxtv.experiments.closed_loop.monitors import Behaviour
 from jaxtv.probes import sensitivity
 from jaxtv.pytrees import select
@@ -70,10 +70,9 @@ class Incentives:
 
     def start(self) -> Kept:
         def placeholders(key: Array) -> tuple[ScoreCarry, Experience, Array]:
-            states, obs = jax.vmap(self.env.reset)(jax.random.split(key, self.shape[1]))
+            obs = jax.vmap(self.env.reset)(keys := jax.random.split(key, self.shape[1]))[1]
             bonus_state = self.bonus.init(key, obs[0], self.env.action_spec)
-            presses = jnp.full(self.shape, self.env.press, jnp.int32)
-            taken = collect_together(key, self.env, states, lambda action, _: action, presses)[1]
+            taken = jax.vmap(lambda key: collect(key, self.env, self.shape[0]), out_axes=1)(keys)
             log_probs = jnp.zeros((*self.shape, self.env.action_spec.count), jnp.float32)
             return start_scoring(self.bonus, bonus_state, obs), taken, log_probs
 

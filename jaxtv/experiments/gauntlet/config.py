@@ -11,7 +11,7 @@ from jaxtv.curiosity.scoring import Normalizer
 from jaxtv.errors import OptionError
 from jaxtv.experiments.closed_loop import ClosedLoopConfig
 from jaxtv.experiments.gauntlet.course import TASKS, TVS, VERSION, TaskName, TVName
-from jaxtv.experiments.parts.bonuses import BONUS, BONUS_HELP
+from jaxtv.experiments.parts.bonuses import BONUS_KIND
 from jaxtv.options import is_tracer, option
 from jaxtv.parts import ConfigOfParts, Fields, remembered
 
@@ -24,7 +24,7 @@ def _has_bonus(config: "GauntletConfig") -> bool:
 class GauntletConfig(ConfigOfParts):
     """One cell of the gauntlet, for one bonus. It stands for the config of its `closed_loop`."""
 
-    bonus: str = option("icm", BONUS_HELP)
+    bonus: str = option("icm", BONUS_KIND.help)
     task: TaskName = option("cover", "covering four rooms, a far goal, or MultiRoom-N7-S4")
     tv: TVName = option(TVName["none"], "what is on", traced=True)  # type: ignore[misc]
     coefficient: float | Literal["auto"] = option(
@@ -36,7 +36,7 @@ class GauntletConfig(ConfigOfParts):
     normalizer: Normalizer = option("returns", "as in the closed loop", applies=_has_bonus)
     episodic_return: bool = option(True, "as in the closed loop", applies=_has_bonus)
     version: int = option(VERSION, "of the tasks and TVs")
-    bonus_options: Mapping[str, Any] = BONUS.settings_field()
+    bonus_options: Mapping[str, Any] = BONUS_KIND.settings_field()
     # The first TV that differs from this one in traced values alone, and so shares its program.
     tv_like: str = dataclasses.field(init=False, repr=False)
 
@@ -68,7 +68,7 @@ class GauntletConfig(ConfigOfParts):
         return ClosedLoopConfig(
             self.bonus,
             **task.settings,
-            bonus_options=lifelong | self.given(BONUS),
+            bonus_options=lifelong | self.given(BONUS_KIND),
             coefficient=task.coefficients[1] if isinstance(given, str) else given,
             normalizer=self.normalizer,
             episodic_return=self.episodic_return,

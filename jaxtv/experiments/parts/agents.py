@@ -2,8 +2,6 @@
 
 from jaxtv.agents import Agent
 from jaxtv.catalogs import Catalog
-from jaxtv.parts import PartKind
 
 AGENTS = {"ppo": "jaxtv.agents:PPO"}
-CATALOG = Catalog("agent", Agent, AGENTS, "")
-AGENT = PartKind("agent", "", CATALOG.spelled, CATALOG.offered)
+AGENT_KIND = Catalog("agent", "", {}, Agent, AGENTS)

@@ -6,7 +6,7 @@ from jaxtv.catalogs import Catalog
 from jaxtv.curiosity import Bonus
 from jaxtv.curiosity.features import FeatureKind
 from jaxtv.options import Option
-from jaxtv.parts import PartKind, ShortName
+from jaxtv.parts import ShortName
 
 BONUSES = {
     "icm": "jaxtv.curiosity:ICM",
@@ -28,8 +28,6 @@ BONUSES = {
     "none": "jaxtv.curiosity:NoBonus",
 }
 
-CATALOG = Catalog("bonus", Bonus, BONUSES, "bonus.", told={"state_count": "world.state_count"})
-
 _SHORT_NAMES = {
     "features": ShortName("features.kind", Option(Literal["auto"] | FeatureKind)),
     "d": ShortName("d", Option(int, minimum=1, maximum=1024)),
@@ -37,5 +35,5 @@ _SHORT_NAMES = {
     "stop_gradient": ShortName("stop_gradient", Option(Literal["auto"] | bool)),
     "episodic_counts": ShortName("episodic", Option(bool)),
 }
-BONUS = PartKind("bonus", "bonus.", CATALOG.spelled, CATALOG.offered, _SHORT_NAMES)
-BONUS_HELP = f"{', '.join(BONUSES)}, or your own module:attribute"
+_TOLD = {"state_count": "world.state_count"}
+BONUS_KIND = Catalog("bonus", "bonus.", _SHORT_NAMES, Bonus, BONUSES, _TOLD)

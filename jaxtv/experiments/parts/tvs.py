@@ -6,56 +6,44 @@ from typing import Any
 from jaxtv.catalogs import Catalog
 from jaxtv.choices import Arm
 from jaxtv.envs import TV, RandomScreen
-from jaxtv.errors import InputError, OptionError
+from jaxtv.errors import OptionError
 from jaxtv.options import options_of
-from jaxtv.parts import AUTO, Fields, PartKind, ShortName
+from jaxtv.parts import AUTO, Fields, ShortName
 
 TVS: dict[str, str] = {}  # those that are no arm
-TV_NAMES = ", ".join([*Arm.__members__, *TVS, "none"])
-_CATALOG = Catalog("tv", TV, TVS, "tv.")
 _SCREEN = "jaxtv.envs:RandomScreen"
 
 
-def _is_arm(choice: Any) -> bool:
-    return choice == AUTO if isinstance(choice, str) else choice is not None
+class _TVs(Catalog):
+    """The choice `None` is no TV, and has no options."""
+
+    def spelled(self, name: Any) -> Any:
+        if name is None or _is_arm(name):
+            return name
+        if ":" not in name and name.lower() not in self.built_in:
+            raise OptionError("tv", name, f"choose from {self.help}")
+        return super().spelled(name)
+
+    @property
+    def help(self) -> str:
+        return f"{', '.join(['none', *Arm.__members__, *TVS])}, or your own module:attribute"
+
+    def offered(self, name: Any) -> Fields:
+        if _is_arm(name):
+            return {n: field for n, field in super().offered(_SCREEN).items() if n != "arm"}
+        return {} if name is None else super().offered(self.spelled(name))
+
+    def build(self, name: Any, chosen: Mapping[str, Any], facts: Mapping[str, Any]) -> Any:
+        if _is_arm(name):
+            return RandomScreen(name, **chosen)
+        return name and super().build(name, chosen, facts)
 
 
-def _spelled(choice: Any) -> Any:
-    try:
-        return choice if choice is None or _is_arm(choice) else _CATALOG.spelled(choice)
-    except InputError:
-        if ":" in choice:
-            raise
-        raise OptionError(
-            "tv", choice, f"choose from {TV_NAMES}, or give module:attribute"
-        ) from None
+def _is_arm(name: Any) -> bool:
+    return name == AUTO if isinstance(name, str) else name is not None
 
 
-def _offered(choice: Any) -> Fields:
-    if _is_arm(choice):
-        return {name: field for name, field in _CATALOG.offered(_SCREEN).items() if name != "arm"}
-    return {} if choice is None else _CATALOG.offered(_spelled(choice))
-
-
-def choose_tv(
-    choice: Any, given: Mapping[str, Any], facts: Mapping[str, Any], waits: bool
-) -> Fields:
-    """Its options with their values in effect. A world that cannot wait takes action 0."""
-    if choice is None:
-        return {}
-    name, arm = (_SCREEN, {"arm": choice}) if _is_arm(choice) else (choice, {})
-    needs_action = not waits and _offered(choice)["during_press"].value is None
-    given = {**({"during_press": 0} if needs_action else {}), **given, **arm}
-    fields = _CATALOG.choose(name, given, facts, idle=["during_press"] if waits else [])
-    return {name: field for name, field in fields.items() if name not in arm}
-
-
-def build_tv(choice: Any, values: Mapping[str, Any]) -> TV:
-    return RandomScreen(choice, **values) if _is_arm(choice) else _CATALOG.build(choice, values, {})
-
-
-_SHORT = {"tv_range": "range", "tv_mixing": "mixing"}
-_SHORT |= {name: name for name in ("bits", "redraw", "redraw_share", "screen", "during_press")}
-_OPTIONS = options_of(RandomScreen())
-_SHORT_NAMES = {short: ShortName(name, _OPTIONS[name]) for short, name in _SHORT.items()}
-TV_KIND = PartKind("tv", "tv.", _spelled, _offered, _SHORT_NAMES)
+_ENDINGS = {"tv_range": "range", "tv_mixing": "mixing"}
+_ENDINGS |= {name: name for name in ("bits", "redraw", "redraw_share", "screen", "during_press")}
+_SHORT_NAMES = {n: ShortName(end, options_of(RandomScreen())[end]) for n, end in _ENDINGS.items()}
+TV_KIND = _TVs("tv", "tv.", _SHORT_NAMES, TV, TVS)

@@ -15,7 +15,7 @@ from jaxtv.experiments.parts.worlds.grids import GridOptions, grid_source
 from jaxtv.experiments.parts.worlds.own import own_source
 from jaxtv.experiments.parts.worlds.source import Source
 from jaxtv.options import options_of
-from jaxtv.parts import PartKind, ShortName
+from jaxtv.parts import Fields, PartKind, ShortName
 from jaxtv.references import resolve
 
 _LACKING = "this world has no such option: --help lists its own, as --world.NAME"
@@ -23,13 +23,17 @@ _SHORT_NAMES = {
     name: ShortName(name, dataclasses.replace(declared, if_idle=lambda values: _LACKING))
     for name, declared in options_of(GridOptions()).items()
 }
-WORLD = PartKind(
-    "world",
-    "world.",
-    lambda name: find_world(name).name,
-    lambda name: find_world(name).fields,
-    _SHORT_NAMES,
-)
+
+
+class _Worlds(PartKind):
+    def spelled(self, chosen: str) -> str:
+        return find_world(chosen).name
+
+    def offered(self, chosen: str) -> Fields:
+        return find_world(chosen).fields
+
+
+WORLD_KIND = _Worlds("world", "world.", _SHORT_NAMES)
 
 
 def find_world(name: str) -> Source:
