@@ -16,8 +16,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxtv.arrays import as_real
-from jaxtv.pytrees import register_dataclass
+from jaxtv._util.arrays import as_real
+from jaxtv._util.pytrees import register_dataclass
 from jaxtv.types import PyTree
 
 _SMALLEST_FRAME = 16  # the side from which a short first axis can only be channels

@@ -7,7 +7,7 @@ from pathlib import Path
 import pdoc
 
 import jaxtv
-from jaxtv.lazy import LazyFunction
+from jaxtv._util.lazy import LazyFunction
 
 PACKAGES = "agents curiosity envs interop learning probes reports testing types vsa".split()  # noqa: SIM905
 EXPERIMENTS = [f"experiments.{name.replace('-', '_')}" for name in jaxtv.experiments.BUILT_IN]

@@ -3,9 +3,9 @@ from typing import Literal
 import numpy as np
 import pytest
 
+from jaxtv.config.options import Option
 from jaxtv.envs import Arm
 from jaxtv.errors import OptionError
-from jaxtv.options import Option
 
 
 @pytest.mark.parametrize(

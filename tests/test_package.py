@@ -10,28 +10,22 @@ import pytest
 
 import jaxtv
 
+GROUND = {"_util", "config", "errors", "observations", "tallies", "types"}
 ALLOWED_IMPORTS = {
+    "_util": set(),
+    "config": set(),
     "envs": set(),
     "learning": set(),
-    "sweeps": set(),
+    "stats": set(),
     "vsa": set(),
+    "sweeps": {"stats"},
     "interop": {"envs"},
     "agents": {"curiosity", "envs", "learning", "vsa"},
     "probes": {"learning"},
     "curiosity": {"learning", "vsa"},
-    "reports": {"sweeps"},
-    "experiments": {
-        "agents",
-        "curiosity",
-        "envs",
-        "interop",
-        "learning",
-        "probes",
-        "reports",
-        "sweeps",
-        "vsa",
-    },
+    "reports": {"stats", "sweeps"},
 }
+ALLOWED_IMPORTS["experiments"] = set(ALLOWED_IMPORTS)
 
 
 @pytest.mark.parametrize(
@@ -43,7 +37,7 @@ def test_nothing_heavy_is_loaded(statement):
 
 
 def test_every_public_name_exists():
-    for name in dir(jaxtv):
+    for name in (*dir(jaxtv), *ALLOWED_IMPORTS.keys() - {"_util"}, "testing"):
         module = getattr(jaxtv, name)
         assert all(hasattr(module, public) for public in getattr(module, "__all__", ()))
     assert not hasattr(jaxtv, "nothing")
@@ -57,24 +51,7 @@ def test_imports_point_one_way(package):
         for node in ast.walk(ast.parse(path.read_text("utf-8")))
         if isinstance(node, ast.ImportFrom) and node.module.startswith("jaxtv.")
     }
-    assert imported <= ALLOWED_IMPORTS[package] | {
-        package,
-        "arrays",
-        "blueprints",
-        "catalogs",
-        "choices",
-        "observations",
-        "errors",
-        "files",
-        "parts",
-        "references",
-        "lazy",
-        "hyperparameters",
-        "options",
-        "pytrees",
-        "tallies",
-        "types",
-    }
+    assert imported <= {package, *GROUND, *ALLOWED_IMPORTS[package]}
 
 
 def test_no_modules_import_each_other():
@@ -101,6 +78,14 @@ def test_the_closed_loop_names_no_particular_world():
     for path in (Path(jaxtv.__file__).parent / "experiments" / "closed_loop").glob("*.py"):
         code = path.read_text("utf-8")
         assert not re.findall(r"\bGrid\b|gymnax|[mM]ini[gG]rid|[cC]raftax|DeepSea", code), path
+
+
+def test_only_the_migrations_know_of_earlier_releases():
+    for path in Path(jaxtv.__file__).parent.rglob("*.py"):
+        found = re.findall(
+            r"(?:first|earlier|last) release|de9c447|292c1e1", path.read_text("utf-8")
+        )
+        assert bool(found) == (path.name == "migrations.py"), path
 
 
 def test_a_run_that_loads_late_keeps_its_signature():

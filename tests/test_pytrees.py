@@ -6,10 +6,10 @@ import numpy as np
 
 import jaxtv
 from jaxtv import vsa
+from jaxtv._util.pytrees import map_where, register_dataclass
 from jaxtv.agents import PPO
-from jaxtv.hyperparameters import Hyperparameters
-from jaxtv.pytrees import map_where, register_dataclass
-from jaxtv.sweeps.grids import Resolver
+from jaxtv.config.hyperparameters import Hyperparameters
+from jaxtv.sweeps.request.grids import Resolver
 
 
 def test_classes_with_the_same_fields_have_different_structures():

@@ -15,15 +15,15 @@ from jaxtv.agents.evaluation import Evaluation, play_episodes
 from jaxtv.agents.monitoring import Monitor, Training, with_readings
 from jaxtv.agents.policies.distributions import distribution_for
 from jaxtv.agents.policies.policy import Policy
+from jaxtv.config.hyperparameters import Hyperparameters, followed
+from jaxtv.config.options import Option, option
 from jaxtv.curiosity import Bonus, NoBonus, score, start_scoring
 from jaxtv.curiosity.scoring import Normalizer, ScoreCarry
 from jaxtv.envs import World, rollouts
 from jaxtv.envs.abilities import episode_length_of
 from jaxtv.errors import InputError
-from jaxtv.hyperparameters import Hyperparameters, followed
 from jaxtv.learning.training import all_finite
 from jaxtv.observations import with_batch_axis
-from jaxtv.options import Option, option
 from jaxtv.tallies import Kernel, Record, Tally, repeat_and_record
 from jaxtv.types import PyTree
 

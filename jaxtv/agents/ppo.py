@@ -10,19 +10,19 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from jaxtv._util.pytrees import map_where
 from jaxtv.agents.advantages import advantages
 from jaxtv.agents.agent import Agent, AgentState, suggested
 from jaxtv.agents.collecting import Episodes, Rollout, policy_inputs
 from jaxtv.agents.policies.networks import make_policy
 from jaxtv.agents.policies.policy import Outputs, Policy
+from jaxtv.config.options import option
 from jaxtv.envs import World
 from jaxtv.errors import InputError, OptionError
 from jaxtv.learning.convolutions import Convnet
 from jaxtv.learning.layout import squared_error
 from jaxtv.learning.training import Learner, fit_further
 from jaxtv.observations import Coded
-from jaxtv.options import option
-from jaxtv.pytrees import map_where
 from jaxtv.tallies import Tally
 from jaxtv.types import PyTree
 

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn
 
 import jaxtv
+from jaxtv.config.options import Option, plain
+from jaxtv.config.parts import Fields
 from jaxtv.errors import InputError, OptionError
-from jaxtv.options import Option, plain
-from jaxtv.parts import Fields
 
 OPTION_PREFIX = "option:"  # keeps an experiment's options apart from the command's own
 # A config field of the same name wins over any of these.

@@ -10,7 +10,7 @@ from typing import Any
 
 import jax
 
-from jaxtv.files import cache_folder
+from jaxtv._util.files import cache_folder
 
 MAX_BYTES = 2 * 2**30
 _UNREADABLE = "Error reading persistent compilation cache entry"

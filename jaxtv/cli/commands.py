@@ -74,7 +74,7 @@ def _dispatch(arguments: list[str]) -> None:
 
 
 def _experiment_of(folder: str, reference: str | None) -> "jaxtv.Experiment | None":
-    from jaxtv.sweeps.folder import Folder
+    from jaxtv.sweeps.store.folder import Folder
 
     # Only built-in names are followed: opening a colleague's results must not import their code.
     stored = Folder(folder).read_manifest().experiment

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import jaxtv
+from jaxtv._util.files import OwnFiles
 from jaxtv.cli.arguments import flag
 from jaxtv.errors import InputError, OptionError
-from jaxtv.files import OwnFiles
 
 _SHARED = "pool", "tasks", "normalize", "statistic"
 _OWN = {

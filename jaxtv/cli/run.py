@@ -22,14 +22,14 @@ from jaxtv.cli.arguments import (
 )
 from jaxtv.cli.outside import cluster
 from jaxtv.cli.printing import write_report
+from jaxtv.config.parts import Fields, part_of
+from jaxtv.config.references import look_first_in
+from jaxtv.config.schema import Schema, by_option, leaves, part_fields, spelled
 from jaxtv.errors import InputError, OptionError, unknown_name
-from jaxtv.parts import Fields, part_of
-from jaxtv.references import look_first_in
-from jaxtv.sweeps.configs import Schema, by_option, leaves, part_fields, spelled
 from jaxtv.sweeps.experiment import Experiment
-from jaxtv.sweeps.grids import read_axes
-from jaxtv.sweeps.requests import read_request
-from jaxtv.sweeps.sweep_files import read_sweep_file
+from jaxtv.sweeps.request.grids import read_axes
+from jaxtv.sweeps.request.reading import read_request
+from jaxtv.sweeps.request.sweep_files import read_sweep_file
 
 _ASKED = "seeds", "first_seed", "points", "search"
 _CHOICE = "confirm", "maximize", "minimize", "across"

@@ -1,6 +1,6 @@
 """Bonuses, and the models that they are built from. They know no world."""
 
-from jaxtv.curiosity.autoencoder import Autoencoder
+from jaxtv.curiosity.batched import BatchedBonus
 from jaxtv.curiosity.bonus import Bonus
 from jaxtv.curiosity.bonuses.aleatoric import Aleatoric
 from jaxtv.curiosity.bonuses.count import Count
@@ -21,15 +21,15 @@ from jaxtv.curiosity.bonuses.rnd import RND
 from jaxtv.curiosity.bonuses.steady import Steady
 from jaxtv.curiosity.composition import Composite, Product, Sum
 from jaxtv.curiosity.episodic import Episodic
-from jaxtv.curiosity.features import Features
-from jaxtv.curiosity.forward import ForwardModel
-from jaxtv.curiosity.inverse import InverseModel
+from jaxtv.curiosity.features.autoencoder import Autoencoder
+from jaxtv.curiosity.features.forward import ForwardModel
+from jaxtv.curiosity.features.inverse import InverseModel
+from jaxtv.curiosity.features.spaces import Features
+from jaxtv.curiosity.features.steady import Steadiness
 from jaxtv.curiosity.memories import Ellipse, EpisodicMemory, Nearest, PseudoCounts, SoftCounts
 from jaxtv.curiosity.normalized import Normalized
 from jaxtv.curiosity.paths import rewards_along
 from jaxtv.curiosity.scoring import score, start_scoring
-from jaxtv.curiosity.stages import BatchedBonus
-from jaxtv.curiosity.steady_features import Steadiness
 from jaxtv.curiosity.transitions import pair_up
 from jaxtv.curiosity.visits import Visits
 

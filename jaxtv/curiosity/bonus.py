@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from jax import Array
 
-from jaxtv.hyperparameters import Hyperparameters
+from jaxtv.config.hyperparameters import Hyperparameters
 from jaxtv.types import ActionSpec, PyTree, Transition
 
 

@@ -7,10 +7,10 @@ from dataclasses import KW_ONLY, dataclass
 import jax
 from jax import Array
 
+from jaxtv.config.options import option, options_of
+from jaxtv.curiosity.batched import BatchedBonus, read_batch, reward_from
 from jaxtv.curiosity.bonus import Bonus
-from jaxtv.curiosity.stages import BatchedBonus, read_batch, reward_from
 from jaxtv.errors import OptionError
-from jaxtv.options import option, options_of
 from jaxtv.types import ActionSpec, PyTree, Transition
 
 ByPart = dict[str, PyTree]

@@ -7,15 +7,15 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.curiosity.features import convnet_option, hidden_option
+from jaxtv.config.options import option
+from jaxtv.curiosity.batched import BatchedBonus
+from jaxtv.curiosity.features.spaces import convnet_option, hidden_option
 from jaxtv.curiosity.learned import LearnedBonus, LearnedState
 from jaxtv.curiosity.ring import Ring, capacity_option
-from jaxtv.curiosity.stages import BatchedBonus
 from jaxtv.learning import Encoder
 from jaxtv.learning.convolutions import Convnet
 from jaxtv.learning.layout import halve_batch, join_batches
 from jaxtv.observations import as_input, with_batch_axis
-from jaxtv.options import option
 from jaxtv.types import ActionSpec, PyTree, Transition
 
 

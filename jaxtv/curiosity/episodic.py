@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv.curiosity.batched import BatchedBonus
 from jaxtv.curiosity.learned import FeatureBonus, LearnedState, typical_step
 from jaxtv.curiosity.memories import EpisodicMemory, Nearest
-from jaxtv.curiosity.stages import BatchedBonus
 from jaxtv.errors import OptionError
 from jaxtv.observations import with_batch_axis
 from jaxtv.types import ActionSpec, PyTree, Transition

@@ -9,12 +9,12 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from jaxtv.config.options import option
 from jaxtv.curiosity.bonus import Bonus
-from jaxtv.curiosity.features import Features
-from jaxtv.curiosity.forward import ForwardModel, squared_distance
+from jaxtv.curiosity.features.forward import ForwardModel, squared_distance
+from jaxtv.curiosity.features.spaces import Features
 from jaxtv.curiosity.transitions import as_batch
 from jaxtv.learning.training import Learner, fit_further
-from jaxtv.options import option
 from jaxtv.types import ActionSpec, PyTree, Transition
 
 

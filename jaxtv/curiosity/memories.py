@@ -8,9 +8,9 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxtv.config.hyperparameters import Hyperparameters
+from jaxtv.config.options import option
 from jaxtv.curiosity.ring import Ring, capacity_option, smallest
-from jaxtv.hyperparameters import Hyperparameters
-from jaxtv.options import option
 from jaxtv.types import PyTree
 
 

@@ -6,14 +6,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv.config.options import is_tracer, option
+from jaxtv.curiosity.batched import memory_shape, read_batch
 from jaxtv.curiosity.bonus import Bonus
 from jaxtv.curiosity.composition import ByPart, Composite
 from jaxtv.curiosity.scoring import score, start_scoring
-from jaxtv.curiosity.stages import memory_shape, read_batch
 from jaxtv.curiosity.transitions import as_batch, as_rollout
 from jaxtv.errors import OptionError
 from jaxtv.learning.moments import Moments
-from jaxtv.options import is_tracer, option
 from jaxtv.types import ActionSpec, PyTree, Transition
 
 

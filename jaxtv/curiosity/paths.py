@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxtv.arrays import as_array
+from jaxtv._util.arrays import as_array
 from jaxtv.curiosity.bonus import Bonus
 from jaxtv.curiosity.scoring import score, start_scoring
 from jaxtv.errors import InputError

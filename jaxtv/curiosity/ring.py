@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxtv.options import option
+from jaxtv.config.options import option
 
 
 def capacity_option(default: int) -> Any:

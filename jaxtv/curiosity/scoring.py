@@ -8,14 +8,14 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxtv.arrays import as_array
+from jaxtv._util.arrays import as_array
+from jaxtv._util.pytrees import select
+from jaxtv.config.options import Option
+from jaxtv.curiosity.batched import read_batch, reward_from
 from jaxtv.curiosity.bonus import Bonus
-from jaxtv.curiosity.stages import read_batch, reward_from
 from jaxtv.curiosity.transitions import as_arrays, as_batch
 from jaxtv.errors import InputError
 from jaxtv.learning.moments import Moments
-from jaxtv.options import Option
-from jaxtv.pytrees import select
 from jaxtv.types import PyTree, Transition
 
 Normalizer = Literal["returns", "rewards", "none"]

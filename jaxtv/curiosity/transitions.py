@@ -7,10 +7,10 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxtv.arrays import as_array
+from jaxtv._util.arrays import as_array
+from jaxtv.config.options import Option
 from jaxtv.errors import InputError
 from jaxtv.observations import with_batch_axis
-from jaxtv.options import Option
 from jaxtv.types import PyTree, Transition
 
 Autoreset = Literal["same-step", "next-step"]

@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv.config.options import option
+from jaxtv.curiosity.batched import BatchedBonus
 from jaxtv.curiosity.ring import Ring, capacity_option
-from jaxtv.curiosity.stages import BatchedBonus
 from jaxtv.observations import as_vector, with_batch_axis
-from jaxtv.options import option
 from jaxtv.types import PyTree, Transition
 
 

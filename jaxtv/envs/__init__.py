@@ -1,6 +1,6 @@
 """Worlds, the TVs that any of them can carry, and rollouts."""
 
-from jaxtv.choices import Arm
+from jaxtv.config.choices import Arm
 from jaxtv.envs.corridor import Corridor
 from jaxtv.envs.foraging import ForagingLine
 from jaxtv.envs.grid import Grid

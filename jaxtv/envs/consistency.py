@@ -7,10 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxtv.arrays import key_as_data
+from jaxtv._util.arrays import key_as_data
+from jaxtv.config.options import is_tracer
 from jaxtv.envs.wrappers import Wrapper
 from jaxtv.errors import InputError
-from jaxtv.options import is_tracer
 from jaxtv.types import PyTree
 
 _STEPS = 16

@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv.config.options import Config, option
 from jaxtv.envs.world import Step
-from jaxtv.options import Config, option
 from jaxtv.types import Discrete
 
 

@@ -7,9 +7,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv.config.options import Config, option
 from jaxtv.envs.world import Step
 from jaxtv.errors import OptionError
-from jaxtv.options import Config, option
 from jaxtv.types import Discrete
 
 FIRST_ENERGY, MEAL, MAX_ENERGY = 12, 8, 16

@@ -10,12 +10,12 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxtv._util.pytrees import register_dataclass
+from jaxtv.config.options import Option, unstated
 from jaxtv.envs.abilities import require_observe_of
 from jaxtv.envs.world import Step
 from jaxtv.errors import InputError, OptionError
 from jaxtv.observations import Coded
-from jaxtv.options import Option, unstated
-from jaxtv.pytrees import register_dataclass
 from jaxtv.types import Discrete
 
 DEFAULT_LENGTH = unstated(200)  # which the closed loop replaces with its own

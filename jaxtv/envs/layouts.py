@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxtv.config.options import Option
 from jaxtv.envs.grid import Grid
-from jaxtv.options import Option
 
 _SIZE = Option(int, minimum=2)
 

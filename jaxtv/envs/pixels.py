@@ -8,11 +8,11 @@ from typing import Any
 import jax
 from jax import Array
 
+from jaxtv._util.pytrees import register_dataclass
 from jaxtv.envs.abilities import Renders
 from jaxtv.envs.world import Step
 from jaxtv.envs.wrappers import Wrapper
 from jaxtv.errors import InputError
-from jaxtv.pytrees import register_dataclass
 from jaxtv.types import PyTree
 
 

@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv._util.pytrees import map_where, select
 from jaxtv.envs.abilities import NumbersStates, ResetsCheaply
 from jaxtv.envs.consistency import require_consistent_observations
 from jaxtv.envs.world import World
-from jaxtv.pytrees import map_where, select
 from jaxtv.types import PyTree, Transition
 
 Policy = Callable[[Array, PyTree], Array]  # (key, obs) -> action

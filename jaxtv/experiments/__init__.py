@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from jaxtv.config.references import resolve
 from jaxtv.errors import InputError
-from jaxtv.references import resolve
 
 if TYPE_CHECKING:
     from jaxtv.sweeps.experiment import Experiment

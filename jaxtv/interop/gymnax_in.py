@@ -11,11 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxtv._util.pytrees import register_dataclass
 from jaxtv.envs import Step
 from jaxtv.envs.abilities import episode_length_of
 from jaxtv.errors import InputError
 from jaxtv.observations import as_one_array
-from jaxtv.pytrees import register_dataclass
 from jaxtv.types import ActionSpec, Continuous, Discrete, PyTree
 
 _NO_LIMIT = 2**31 - 1

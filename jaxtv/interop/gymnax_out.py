@@ -9,11 +9,11 @@ from flax import struct
 from gymnax.environments import environment, spaces
 from jax import Array
 
+from jaxtv.config.options import Option
 from jaxtv.envs import World
 from jaxtv.envs.abilities import NumbersStates
 from jaxtv.errors import InputError, OptionError
 from jaxtv.observations import as_one_array, one_array_shape
-from jaxtv.options import Option
 from jaxtv.types import Discrete, PyTree
 
 

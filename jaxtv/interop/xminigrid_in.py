@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv._util.pytrees import register_dataclass
 from jaxtv.envs import Step
 from jaxtv.errors import InputError
 from jaxtv.interop.extras import require
-from jaxtv.pytrees import register_dataclass
 from jaxtv.types import Discrete, PyTree
 
 

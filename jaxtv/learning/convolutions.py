@@ -5,7 +5,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.choices import Convnet
+from jaxtv.config.choices import Convnet
 from jaxtv.learning.activations import elu
 from jaxtv.learning.networks import MLP
 from jaxtv.observations import as_float

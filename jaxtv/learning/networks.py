@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxtv.arrays import as_real
+from jaxtv._util.arrays import as_real
 from jaxtv.errors import InputError
 from jaxtv.learning.activations import elu
 from jaxtv.learning.coded import apply_to_codes

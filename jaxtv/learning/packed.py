@@ -11,8 +11,8 @@ import numpy as np
 from jax import Array
 from jax.lax import optimization_barrier
 
+from jaxtv._util.pytrees import register_dataclass
 from jaxtv.learning.kernels import UNCHECKED, by_device
-from jaxtv.pytrees import register_dataclass
 
 MAX_BITS = 32
 _GROUP = 6  # bits to a table: longer tables cost more to fill than their look-ups save

@@ -10,7 +10,7 @@ import optax
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
-from jaxtv.arrays import as_array
+from jaxtv._util.arrays import as_array
 from jaxtv.learning.shuffle import permutation
 from jaxtv.types import PyTree
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from jaxtv.arrays import as_real
+from jaxtv._util.arrays import as_real
+from jaxtv.config.options import Option
 from jaxtv.errors import InputError
-from jaxtv.options import Option
 from jaxtv.probes.examples import TEST_FRACTION, centred, held_out, read_labels, read_numbers
 from jaxtv.probes.linear import fitted_logits
 

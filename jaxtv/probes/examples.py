@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from jaxtv.config.options import Option
 from jaxtv.errors import InputError
-from jaxtv.options import Option
 from jaxtv.probes.rounding import near_one, without_rounding
 
 TEST_FRACTION = 1 / 3

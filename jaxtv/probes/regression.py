@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxtv.options import Option
+from jaxtv.config.options import Option
 from jaxtv.probes.examples import TEST_FRACTION, centred, held_out, read_numbers
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxtv.arrays import as_array, as_real
+from jaxtv._util.arrays import as_array, as_real
 from jaxtv.errors import InputError
 from jaxtv.probes.rounding import near_one, without_rounding
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from jaxtv._util.files import write_atomically
+from jaxtv.config.options import Option
 from jaxtv.errors import InputError
-from jaxtv.files import write_atomically
 from jaxtv.observations import as_float
-from jaxtv.options import Option
 
 
 def save_gif(path: str | os.PathLike[str], frames: Any, zoom: int = 16, fps: float = 8) -> None:

@@ -15,9 +15,9 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from jaxtv.reports.marks import NO_RUNS, Mark, draw_curve, draw_series, few, points_to_draw
 from jaxtv.reports.tables import first_groups, point_text, sound, value_text
-from jaxtv.sweeps.intervals import Statistic, interval
-from jaxtv.sweeps.outputs import CURVE, CURVE_X
-from jaxtv.sweeps.statistics import groups_of, usual_statistic
+from jaxtv.stats.columns import CURVE, CURVE_X
+from jaxtv.stats.intervals import Statistic, interval
+from jaxtv.stats.summaries import groups_of, usual_statistic
 
 # Okabe and Ito's palette, which readers with any colour vision can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")

@@ -4,9 +4,8 @@ import io
 
 import pandas as pd
 
-from jaxtv.files import OwnFiles
-from jaxtv.sweeps.outputs import CURVE, CURVE_X
-from jaxtv.sweeps.rows import NONE
+from jaxtv._util.files import OwnFiles
+from jaxtv.stats.columns import CURVE, CURVE_X, NONE
 
 _FORMULA = r"\s*[=+\-@]|[\t\r]"
 

@@ -22,9 +22,9 @@ from jaxtv.reports.drawing import (
 )
 from jaxtv.reports.marks import draw_bars
 from jaxtv.reports.tables import first_groups, point_text, sound
-from jaxtv.sweeps.artifacts import load_artifacts
-from jaxtv.sweeps.outputs import CURVE
-from jaxtv.sweeps.statistics import CODE, groups_of, holds_numbers
+from jaxtv.stats.columns import CURVE
+from jaxtv.stats.summaries import CODE, groups_of, holds_numbers
+from jaxtv.sweeps.store.artifacts import load_artifacts
 
 _MAX_LINE_POINTS = 100
 _MAX_DOTS = 2000

@@ -21,8 +21,8 @@ from jaxtv.reports.tables import (
     to_places,
 )
 from jaxtv.reports.tabulating import text_table
-from jaxtv.sweeps.aggregates import probability_of_improvement
-from jaxtv.sweeps.statistics import TASKS, groups_of, telling_axes
+from jaxtv.stats.aggregates import probability_of_improvement
+from jaxtv.stats.summaries import TASKS, groups_of, telling_axes
 
 
 def over_worlds(

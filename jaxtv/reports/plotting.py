@@ -13,8 +13,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from jaxtv.config.options import Option
 from jaxtv.errors import InputError, OptionError
-from jaxtv.options import Option
 from jaxtv.reports.drawing import (
     COLOURS,
     INCHES_PER_CHARACTER,
@@ -24,9 +24,9 @@ from jaxtv.reports.drawing import (
 )
 from jaxtv.reports.marks import Mark, draw_curve, draw_series
 from jaxtv.reports.selecting import Estimate, Selection
-from jaxtv.sweeps.aggregates import Names, Normalize, performance_profile
-from jaxtv.sweeps.outputs import CURVE
-from jaxtv.sweeps.statistics import CODE, TASKS, groups_of, holds_numbers
+from jaxtv.stats.aggregates import Names, Normalize, performance_profile
+from jaxtv.stats.columns import CURVE
+from jaxtv.stats.summaries import CODE, TASKS, groups_of, holds_numbers
 
 _LOOKS: list[dict[str, Any]] = [
     {"color": colour, "linestyle": line, "marker": marker}

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from jaxtv.config.schema import spelled, stored_form
 from jaxtv.errors import InputError, OptionError, unknown_name
 from jaxtv.reports.marks import FEW_SEEDS, NO_RUNS, Mark, few, points_to_draw
 from jaxtv.reports.tables import MISSING, value_text
-from jaxtv.sweeps.aggregates import Names, Normalize, aggregate
-from jaxtv.sweeps.configs import spelled, stored_form
-from jaxtv.sweeps.outputs import CURVE, CURVE_X
-from jaxtv.sweeps.short_names import with_short_names
-from jaxtv.sweeps.statistics import (
+from jaxtv.stats.aggregates import Names, Normalize, aggregate
+from jaxtv.stats.columns import CURVE, CURVE_X
+from jaxtv.stats.short_names import with_short_names
+from jaxtv.stats.summaries import (
     CODE,
     SETTING,
     TASKS,

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from jaxtv.sweeps.intervals import interval
-from jaxtv.sweeps.outputs import CURVE, CURVE_X
-from jaxtv.sweeps.statistics import groups_of, is_level, paired_rows, usual_statistic
+from jaxtv.stats.columns import CURVE, CURVE_X
+from jaxtv.stats.intervals import interval
+from jaxtv.stats.summaries import groups_of, is_level, paired_rows, usual_statistic
 
 MAX_ROWS = 64
 MISSING = "–"

@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from jaxtv.config.options import Option
 from jaxtv.errors import InputError
-from jaxtv.options import Option
 from jaxtv.reports.markup import as_latex, as_markdown
 from jaxtv.reports.selecting import Estimate, Selection
 from jaxtv.reports.tables import MISSING, Cell, TextTable, estimate_cell, point_text, to_places
-from jaxtv.sweeps.aggregates import Names, Normalize
-from jaxtv.sweeps.statistics import groups_of
+from jaxtv.stats.aggregates import Names, Normalize
+from jaxtv.stats.summaries import groups_of
 
 Format = Literal["latex", "markdown"]
 

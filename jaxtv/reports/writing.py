@@ -18,8 +18,8 @@ import pandas as pd
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from jaxtv._util.files import OwnFiles, file_stem
 from jaxtv.errors import InputError, OptionError
-from jaxtv.files import OwnFiles, file_stem
 from jaxtv.reports.drawing import STYLE, Plot, add_note
 from jaxtv.reports.exports import export
 from jaxtv.reports.figures import curve_figures, metric_figures
@@ -27,11 +27,11 @@ from jaxtv.reports.markup import as_latex, as_markdown
 from jaxtv.reports.over_worlds import over_worlds
 from jaxtv.reports.tables import TextTable, difference_table, summary_table, value_text
 from jaxtv.reports.terminal import as_text
+from jaxtv.stats.summaries import axes_of, metrics_of
 from jaxtv.sweeps.experiment import Experiment
-from jaxtv.sweeps.folder import Folder, load
-from jaxtv.sweeps.manifest import Manifest
-from jaxtv.sweeps.migrations import set_aside_unrecorded_report
-from jaxtv.sweeps.statistics import axes_of, metrics_of
+from jaxtv.sweeps.store.folder import Folder, load
+from jaxtv.sweeps.store.manifest import Manifest
+from jaxtv.sweeps.store.migrations import set_aside_unrecorded_report
 
 _DEFAULT_HEADLINE_COUNT = 8
 _UNWRITABLE = errno.EACCES, errno.EPERM, errno.EROFS, errno.EEXIST, errno.ENOTDIR

@@ -10,17 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from jaxtv.config.parts import part_of
+from jaxtv.config.schema import leaves, stored_form
 from jaxtv.errors import InputError, OptionError, unknown_name
-from jaxtv.parts import part_of
-from jaxtv.sweeps.configs import leaves, stored_form
-from jaxtv.sweeps.experiment import Experiment
-from jaxtv.sweeps.folder import Folder
-from jaxtv.sweeps.grids import Resolver, read_axes
-from jaxtv.sweeps.intervals import interval
-from jaxtv.sweeps.requests import Request, read_request
-from jaxtv.sweeps.rows import point_of, seed_of
-from jaxtv.sweeps.short_names import stored_columns
-from jaxtv.sweeps.statistics import (
+from jaxtv.stats.intervals import interval
+from jaxtv.stats.short_names import stored_columns
+from jaxtv.stats.summaries import (
     CODE,
     TASKS,
     axes_of,
@@ -32,6 +27,11 @@ from jaxtv.sweeps.statistics import (
     telling_axes,
     usual_statistic,
 )
+from jaxtv.sweeps.experiment import Experiment
+from jaxtv.sweeps.request.grids import Resolver, read_axes
+from jaxtv.sweeps.request.reading import Request, read_request
+from jaxtv.sweeps.store.folder import Folder
+from jaxtv.sweeps.store.rows import point_of, seed_of
 
 
 class Winners(NamedTuple):

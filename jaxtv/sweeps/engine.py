@@ -13,16 +13,16 @@ import pandas as pd
 
 from jaxtv.errors import InputError
 from jaxtv.sweeps.confirming import find_winners
-from jaxtv.sweeps.dispatch import Pool
+from jaxtv.sweeps.execute.dispatch import Pool
+from jaxtv.sweeps.execute.dry_runs import join_dry_runs
+from jaxtv.sweeps.execute.hardware import local_worker_count
+from jaxtv.sweeps.execute.launch import Launch
+from jaxtv.sweeps.execute.shipping import PortableProgram
+from jaxtv.sweeps.execute.watching import Progress
 from jaxtv.sweeps.experiment import Experiment, Run
-from jaxtv.sweeps.folder import Folder
-from jaxtv.sweeps.hardware import local_worker_count
-from jaxtv.sweeps.launch import Launch
 from jaxtv.sweeps.pilots import planned
-from jaxtv.sweeps.plans import join_plans
-from jaxtv.sweeps.requests import CHECKPOINT_SECONDS, Artifacts, Request, read_request
-from jaxtv.sweeps.shipping import PortableProgram
-from jaxtv.sweeps.watching import Progress
+from jaxtv.sweeps.request.reading import CHECKPOINT_SECONDS, Artifacts, Request, read_request
+from jaxtv.sweeps.store.folder import Folder
 
 # An executor does not tell its size. This keeps a cluster of up to a few hundred workers busy.
 _FOREIGN_WINDOW = 1024
@@ -153,7 +153,7 @@ def carry_out(
 
     table = perform(planned(plan, request, run_pilot), folder, meanwhile)
     if dry_run and stages:
-        return join_plans(stages | {"sweep": table})
+        return join_dry_runs(stages | {"sweep": table})
     return table
 
 
@@ -182,7 +182,7 @@ def _perform(
         launch.read_folder(allow_mixed_code, may_write=not dry_run)
         missing = launch.find_missing()
         if dry_run:
-            return launch.plan(missing)
+            return launch.dry_run(missing)
 
         if executor is None:
             workers = local_worker_count()

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from jaxtv.sweeps.configs import settings_of
+from jaxtv.config.schema import settings_of
 from jaxtv.sweeps.experiment import Plan
-from jaxtv.sweeps.grids import Point, check_run_count, read_seeds
-from jaxtv.sweeps.requests import Request
+from jaxtv.sweeps.request.grids import Point, check_run_count, read_seeds
+from jaxtv.sweeps.request.reading import Request
 
 
 def planned(plan: Plan, request: Request, run: Callable[[str, Request], pd.DataFrame]) -> Request:

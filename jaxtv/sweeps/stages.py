@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from jaxtv.config.options import Option
 from jaxtv.errors import InputError, OptionError
-from jaxtv.options import Option
 
 _COUNT = Option(int, minimum=1, maximum=2**31 - 1)
 

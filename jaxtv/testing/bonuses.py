@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from jaxtv.curiosity import BatchedBonus, Bonus, Composite, Episodic, score, start_scoring
-from jaxtv.curiosity.stages import checked_reward
+from jaxtv.curiosity.batched import checked_reward
 from jaxtv.curiosity.transitions import as_batch
 from jaxtv.errors import InputError
 from jaxtv.learning.training import all_finite

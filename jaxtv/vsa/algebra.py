@@ -20,9 +20,9 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike, DTypeLike
 
-from jaxtv.arrays import as_array, as_real, at_least_float32
+from jaxtv._util.arrays import as_array, as_real, at_least_float32
+from jaxtv.config.options import Option
 from jaxtv.errors import InputError
-from jaxtv.options import Option
 
 # By default GPUs and TPUs multiply at a precision that blurs a cosine of 1 by 1e-3.
 PRECISION = jax.lax.Precision.HIGHEST

@@ -11,11 +11,11 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike, DTypeLike
 
-from jaxtv.arrays import at_least_float32
-from jaxtv.choices import Encoding, Kernel
+from jaxtv._util.arrays import at_least_float32
+from jaxtv._util.pytrees import register_dataclass
+from jaxtv.config.choices import Encoding, KernelShape
+from jaxtv.config.options import Option
 from jaxtv.errors import InputError, OptionError
-from jaxtv.options import Option
-from jaxtv.pytrees import register_dataclass
 from jaxtv.vsa.algebra import PRECISION, bundle, free_bins, from_phasors, phasors
 
 
@@ -44,7 +44,7 @@ class CoordinateEncoder:
     length_scale: Array  # [axes]
     dim: int = field(metadata={"static": True})
     encoding: Encoding = field(metadata={"static": True})
-    kernel: Kernel = field(metadata={"static": True})
+    kernel: KernelShape = field(metadata={"static": True})
 
     @classmethod
     def draw(
@@ -54,14 +54,14 @@ class CoordinateEncoder:
         dim: int,
         *,
         encoding: Encoding = "product",
-        kernel: Kernel = "sinc",
+        kernel: KernelShape = "sinc",
         length_scale: ArrayLike = 1.0,
         dtype: DTypeLike = jnp.float32,
     ) -> Self:
         """`length_scale` is one positive number or one per axis, and may be traced."""
         axes, dtype = Option(int, minimum=1).read("axes", axes), at_least_float32(dtype)
         encoding = Option(Encoding).read("encoding", encoding)
-        kernel = Option(Kernel).read("kernel", kernel)
+        kernel = Option(KernelShape).read("kernel", kernel)
         if not isinstance(length_scale, jax.core.Tracer) and not np.all(np.array(length_scale) > 0):
             raise OptionError("length_scale", length_scale, "must be above 0")
         scales = jnp.broadcast_to(jnp.asarray(length_scale, dtype), axes)
@@ -116,7 +116,7 @@ class CoordinateEncoder:
         return from_phasors(functools.reduce(operator.mul, spectra), self.dim)
 
 
-def expected_similarity(scaled: Any, encoding: Encoding, kernel: Kernel) -> Any:
+def expected_similarity(scaled: Any, encoding: Encoding, kernel: KernelShape) -> Any:
     """For offsets `[..., axes]` in length scales, in JAX or NumPy as they are given."""
     xp = scaled.__array_namespace__()
     along = xp.sinc(scaled) if kernel == "sinc" else xp.exp(-(scaled**2) / 2)

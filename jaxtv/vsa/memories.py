@@ -17,10 +17,10 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike, DTypeLike
 
-from jaxtv.arrays import at_least_float32
+from jaxtv._util.arrays import at_least_float32
+from jaxtv._util.pytrees import register_dataclass
+from jaxtv.config.options import Option
 from jaxtv.errors import InputError
-from jaxtv.options import Option
-from jaxtv.pytrees import register_dataclass
 from jaxtv.vsa.algebra import PRECISION, cosines_with, normalize
 
 # Cosines closer than this are equal. Rounding in float32 reaches 1e-6.

@@ -15,7 +15,7 @@ import jax
 from jaxtv import tallies
 from jaxtv.experiments.closed_loop import experiment
 from jaxtv.experiments.parts.bonuses import BONUSES
-from jaxtv.sweeps.hardware import local_worker_count
+from jaxtv.sweeps.execute.hardware import local_worker_count
 from scripts.benchmarks.timing import compiled_runs, show_rates, steps_per_second
 
 STEPS = 102_400

@@ -12,8 +12,8 @@ import jax
 
 import jaxtv
 from jaxtv.experiments.closed_loop import experiment
-from jaxtv.sweeps.hardware import local_worker_count
-from jaxtv.sweeps.requests import CHECKPOINT_SECONDS
+from jaxtv.sweeps.execute.hardware import local_worker_count
+from jaxtv.sweeps.request.reading import CHECKPOINT_SECONDS
 from scripts.benchmarks.timing import compiled_runs, show_rates, timed
 
 SETTINGS = {"tv": "slot", "steps": 1_024_000}

@@ -93,7 +93,7 @@ def time_binding() -> None:
 
 def main() -> None:
     os.environ["JAX_PLATFORMS"] = "cpu"
-    from jaxtv.sweeps.hardware import local_worker_count
+    from jaxtv.sweeps.execute.hardware import local_worker_count
 
     time_explorers(local_worker_count())
     time_binding()

@@ -13,10 +13,10 @@ os.environ["JAX_PLATFORMS"] = "cpu"
 import jax
 
 from jaxtv.experiments import find
-from jaxtv.sweeps.grids import Resolver
-from jaxtv.sweeps.memory import memory_needed
-from jaxtv.sweeps.programs import Program, Recipe
-from jaxtv.sweeps.workers import compiler_options
+from jaxtv.sweeps.compile.programs import Program, Recipe
+from jaxtv.sweeps.execute.memory import memory_needed
+from jaxtv.sweeps.execute.workers import compiler_options
+from jaxtv.sweeps.request.grids import Resolver
 from scripts.benchmarks import h100
 
 PROGRAMS = {
@@ -58,7 +58,7 @@ def main() -> None:
         for kernel in sorted(kernels, key=lambda kernel: -kernel.total)[: options.kernels]:
             print(
                 f"{kernel.launches:26,}{kernel.total / width / 1e9:12.4g}"
-                f"  {kernel.name} {kernel.shape[:60]}{' (count guessed)' if kernel.is_guessed else ''}"
+                f"  {kernel.name} {kernel.shape[:60]}{' (guessed)' if kernel.is_guessed else ''}"
             )
     print(
         f"\nA loop whose length depends on its data counts {h100.ASSUMED_TRIPS} times, and a "

@@ -65,7 +65,7 @@ def published_grid(runs: int) -> Found:
     """The whole command but for its imports, with nothing cached."""
     import jaxtv
     from jaxtv.cli import main
-    from jaxtv.sweeps.folder import Folder
+    from jaxtv.sweeps.store.folder import Folder
 
     with tempfile.TemporaryDirectory() as out:
         seeds = str(-(-runs // GRID_POINTS))
@@ -100,7 +100,7 @@ def rejax(runs: int) -> Found:
 def device(_: int) -> Found:
     import jax
 
-    from jaxtv.sweeps.hardware import local_hardware
+    from jaxtv.sweeps.execute.hardware import local_hardware
 
     hardware = local_hardware()
     return {"platform": hardware.platform, "text": f"JAX {jax.__version__} on {hardware}"}

@@ -19,7 +19,7 @@ import rejax
 from jaxtv import Experiment
 from jaxtv.agents import PPO
 from jaxtv.interop import from_gymnax, from_minigrid
-from jaxtv.sweeps.hardware import local_worker_count
+from jaxtv.sweeps.execute.hardware import local_worker_count
 from scripts.benchmarks.timing import (
     compiled_runs,
     show_rates,

@@ -9,8 +9,8 @@ from typing import Any
 import jax
 
 import jaxtv
-from jaxtv.sweeps.hardware import local_worker_count
-from jaxtv.sweeps.workers import Finished
+from jaxtv.sweeps.execute.hardware import local_worker_count
+from jaxtv.sweeps.execute.workers import Finished
 from scripts.benchmarks.timing import time_command
 
 REAL_RUNS_PER_CORE = 24

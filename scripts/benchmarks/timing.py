@@ -40,10 +40,10 @@ def compiled_runs(
     experiment: Any, settings: Mapping[str, Any], runs: int = 1
 ) -> Callable[[str, int], np.ndarray]:
     """Compiles one point as a sweep of `runs` would. The result gives one column of some seeds."""
-    from jaxtv.sweeps.grids import Resolver
-    from jaxtv.sweeps.hardware import local_worker_count
-    from jaxtv.sweeps.programs import Inputs, Program, Recipe
-    from jaxtv.sweeps.slices import runner_for
+    from jaxtv.sweeps.compile.programs import Inputs, Program, Recipe
+    from jaxtv.sweeps.execute.hardware import local_worker_count
+    from jaxtv.sweeps.execute.slices import runner_for
+    from jaxtv.sweeps.request.grids import Resolver
 
     point = Resolver(experiment)(settings)
     recipe = Recipe.of(experiment.run, point)

@@ -111,7 +111,7 @@ def main() -> None:
     import jax
     import torch
 
-    from jaxtv.sweeps.hardware import local_worker_count
+    from jaxtv.sweeps.execute.hardware import local_worker_count
 
     cores, compiles = local_worker_count(), {}
     print(f"JAX {jax.__version__}, PyTorch {torch.__version__}, {cores} cores", end=", ")

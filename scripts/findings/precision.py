@@ -52,7 +52,7 @@ def findings(seeds: int) -> Iterator[Finding]:
 
 def column(rounding: str, seeds: int) -> dict[str, tuple[str, bool]]:
     emulate(rounding)
-    from jaxtv.sweeps.intervals import interval
+    from jaxtv.stats.intervals import interval
 
     cells = {}
     for text, values, above, below in findings(seeds):

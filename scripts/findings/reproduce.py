@@ -12,7 +12,7 @@ import jax
 import numpy as np
 from scipy import stats
 
-from jaxtv.sweeps.intervals import interval
+from jaxtv.stats.intervals import interval
 from scripts.findings.claims import PIECES, Claim
 
 PAGE = Path(__file__).parents[2] / "docs" / "findings" / "replication.md"

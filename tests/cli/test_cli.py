@@ -8,8 +8,8 @@ import pytest
 
 import jaxtv
 from jaxtv.cli import main
-from jaxtv.sweeps.grids import Resolver, expand
-from jaxtv.sweeps.sweep_files import read_sweep_file
+from jaxtv.sweeps.request.grids import Resolver, expand
+from jaxtv.sweeps.request.sweep_files import read_sweep_file
 
 ROOT = Path(__file__).parents[2]
 OWN = """

@@ -22,7 +22,7 @@ from jaxtv.curiosity import (
     Reachability,
     rewards_along,
 )
-from jaxtv.curiosity.futures import steps_ahead, with_future
+from jaxtv.curiosity.features.futures import steps_ahead, with_future
 from jaxtv.learning.moments import Moments
 from tests.curiosity.episodes import KEY, constant, flat, fresh, passing_on, path, raw
 

@@ -5,8 +5,8 @@ import pytest
 
 from jaxtv.experiments import BUILT_IN, find
 from jaxtv.experiments.parts.bonuses import BONUSES
-from jaxtv.sweeps.grids import Resolver
-from jaxtv.sweeps.programs import Program, Recipe
+from jaxtv.sweeps.compile.programs import Program, Recipe
+from jaxtv.sweeps.request.grids import Resolver
 
 WIDTH = 1024
 VARIANTS = [

@@ -10,6 +10,7 @@ import pytest
 
 import jaxtv
 from jaxtv.cli import main
+from jaxtv.config.schema import settings_of
 from jaxtv.curiosity import Bonus
 from jaxtv.experiments import closed_loop, gauntlet
 from jaxtv.experiments.gauntlet import GauntletConfig, course, experiment, scores
@@ -18,7 +19,6 @@ from jaxtv.experiments.gauntlet.recorded import beside_the_scorecard
 from jaxtv.experiments.gauntlet.summary import summary
 from jaxtv.experiments.parts.bonuses import BONUSES
 from jaxtv.reports.tables import TextTable
-from jaxtv.sweeps.configs import settings_of
 
 
 @dataclass(frozen=True)
@@ -166,7 +166,7 @@ def test_each_tv_is_the_same_world_whether_its_name_is_traced_or_not():
         assert config.closed_loop().tv == setup.arm
 
         def arm_and_share(code, config=config):
-            traced = jaxtv.sweeps.configs.with_tracers(config, {"tv": code}).closed_loop()
+            traced = jaxtv.config.schema.with_tracers(config, {"tv": code}).closed_loop()
             return traced.tv, traced.redraw_share, traced.tv_mixing, traced.tv_range == "nearby"
 
         wanted = setup.arm, setup.share, setup.mixing, setup.range == "nearby"

@@ -20,7 +20,7 @@ from jaxtv.envs.abilities import Achieves
 from jaxtv.experiments.closed_loop import ClosedLoopConfig, experiment, world_of
 from jaxtv.experiments.closed_loop.assembly import build
 from jaxtv.experiments.parts.worlds import find_world
-from jaxtv.sweeps.requests import read_request
+from jaxtv.sweeps.request.reading import read_request
 from jaxtv.types import Discrete
 from tests.experiments.own_parts import Ring
 

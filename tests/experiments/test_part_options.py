@@ -17,8 +17,8 @@ from jaxtv.envs import Grid
 from jaxtv.experiments.closed_loop import ClosedLoopConfig, experiment, world_of
 from jaxtv.experiments.closed_loop.assembly import build
 from jaxtv.experiments.parts.bonuses import BONUS_KIND, BONUSES
-from jaxtv.sweeps.requests import read_request
-from jaxtv.sweeps.statistics import axes_of
+from jaxtv.stats.summaries import axes_of
+from jaxtv.sweeps.request.reading import read_request
 
 KEY = jax.random.key(0)
 

@@ -17,7 +17,7 @@ from jaxtv.envs.minigrid.world import DROP, FORWARD, LEFT, PICKUP, RIGHT, TOGGLE
 from jaxtv.interop import from_minigrid
 from jaxtv.interop.minigrid_in import cache
 from jaxtv.interop.minigrid_in.names import make_environment, spelled_name
-from jaxtv.sweeps.sizing import estimate
+from jaxtv.sweeps.compile.sizing import estimate
 from jaxtv.testing import check_world
 
 KEY = jax.random.key(0)

@@ -17,7 +17,7 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 
 import jaxtv
 from jaxtv.cli import main
-from jaxtv.sweeps.short_names import with_short_names
+from jaxtv.stats.short_names import with_short_names
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*under-way is partial")
 

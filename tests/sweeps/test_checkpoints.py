@@ -16,7 +16,7 @@ import pytest
 
 import jaxtv
 from jaxtv import InputError
-from jaxtv.sweeps.slices import StagedRunner
+from jaxtv.sweeps.execute.slices import StagedRunner
 
 WALK = """
 import jax, jax.numpy as jnp, jaxtv
@@ -199,7 +199,7 @@ def test_progress_gives_each_point_once_and_then_the_row(whole):
 
 
 def test_the_log_moves_within_a_run(monkeypatch, capsys):
-    monkeypatch.setattr("jaxtv.sweeps.progress._SECONDS_BETWEEN_LINES", -1)
+    monkeypatch.setattr("jaxtv.sweeps.execute.progress_bar._SECONDS_BETWEEN_LINES", -1)
     jaxtv.sweep(dataclasses.replace(walk(), headline=["index"]), seeds=1, checkpoint_seconds=0)
     (line,) = (x for x in capsys.readouterr().err.splitlines() if "index 98.5 at 50%" in x)
     assert line.startswith("0/1 runs, ") and " steps/s, " in line
@@ -289,7 +289,7 @@ def test_sigterm_saves_at_once_and_several_devices_go_on_from_there(tmp_path):
     (tmp_path / "walk.py").write_text(WALK)
     given = "walk.py:experiment", "--calls", "500000000", "--chunk", "1", "--out", "out"
     given += "--seeds", "2", "--checkpoint-seconds", "1000"
-    talkative = "import jaxtv.sweeps.progress as p; p._SECONDS_BETWEEN_LINES = 0"
+    talkative = "import jaxtv.sweeps.execute.progress_bar as p; p._SECONDS_BETWEEN_LINES = 0"
     reached = [0]
     for devices in "1", "2", "1":
         process = command(*given, cwd=tmp_path, before=talkative, JAX_NUM_CPU_DEVICES=devices)

@@ -7,9 +7,9 @@ from scipy import optimize, stats
 
 import jaxtv
 from jaxtv.experiments.gauntlet.scoring import cell_scores, mean_score, seed_scores
-from jaxtv.sweeps.intervals import interval
-from jaxtv.sweeps.strata import Strata
-from jaxtv.sweeps.task_statistics import (
+from jaxtv.stats.intervals import interval
+from jaxtv.stats.strata import Strata
+from jaxtv.stats.task_statistics import (
     chance_above,
     interquartile_mean,
     median_of_means,

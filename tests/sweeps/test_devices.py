@@ -13,10 +13,10 @@ import pytest
 from jax.interpreters import batching, mlir
 
 from jaxtv import InputError, sweep
-from jaxtv.sweeps import memory
-from jaxtv.sweeps.hardware import Hardware, local_hardware
-from jaxtv.sweeps.programs import Program, Recipe, _constants_left_out
-from jaxtv.sweeps.workers import compiler_options
+from jaxtv.sweeps.compile.programs import Program, Recipe, _constants_left_out
+from jaxtv.sweeps.execute import memory
+from jaxtv.sweeps.execute.hardware import Hardware, local_hardware
+from jaxtv.sweeps.execute.workers import compiler_options
 
 GIB = 2**30
 CPU = types.SimpleNamespace(memory_stats=lambda: None)

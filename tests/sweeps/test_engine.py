@@ -15,8 +15,8 @@ import pytest
 
 import jaxtv
 from jaxtv import InputError, option, sweep
-from jaxtv.sweeps import sizing
-from jaxtv.sweeps.shipping import PortableProgram
+from jaxtv.sweeps.compile import sizing
+from jaxtv.sweeps.execute.shipping import PortableProgram
 
 
 class Sign(enum.IntEnum):

@@ -16,7 +16,7 @@ from pandas.testing import assert_frame_equal
 
 import jaxtv
 from jaxtv import Experiment, InputError, load, load_artifacts, option, sweep
-from jaxtv.sweeps.folder import Folder
+from jaxtv.sweeps.store.folder import Folder
 
 
 class Layer(NamedTuple):

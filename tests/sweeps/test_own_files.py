@@ -9,7 +9,7 @@ import pytest
 
 import jaxtv
 from jaxtv.cli import main
-from jaxtv.sweeps import artifact_files
+from jaxtv.sweeps.store import artifact_files
 
 
 def run(key, config):

@@ -151,7 +151,7 @@ def test_a_dask_cluster_loses_a_worker_midway(home, expected, tmp_path):
     from distributed import Client, LocalCluster
 
     def compiles():
-        from jaxtv.sweeps.shipping import _unpack
+        from jaxtv.sweeps.execute.shipping import _unpack
 
         return _unpack.cache_info().misses, "walk" in sys.modules
 

@@ -14,7 +14,7 @@ from pandas.testing import assert_frame_equal
 import jaxtv
 from jaxtv import Experiment, InputError, load, load_artifacts, merge, repair, sweep
 from jaxtv.cli import main
-from jaxtv.sweeps.workers import Runner
+from jaxtv.sweeps.execute.workers import Runner
 
 RELEASED = Path(__file__).parents[1] / "releases/de9c447"
 DAMAGE = {

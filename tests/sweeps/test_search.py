@@ -13,7 +13,7 @@ from jaxtv import InputError, Range
 from jaxtv.cli import main
 from jaxtv.experiments import closed_loop
 from jaxtv.sweeps.confirming import _fewest_settings
-from jaxtv.sweeps.requests import read_request
+from jaxtv.sweeps.request.reading import read_request
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from jaxtv import InputError, paired_difference, summarize
-from jaxtv.sweeps.intervals import interval
+from jaxtv.stats.intervals import interval
 
 ESTIMATORS = {
     "mean": np.mean,

@@ -12,7 +12,7 @@ import pytest
 
 import jaxtv
 from jaxtv import InputError, load_artifacts, option, paired_difference, summarize, sweep
-from jaxtv.sweeps.folder import Folder
+from jaxtv.sweeps.store.folder import Folder
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxtv.agents.explorers.ties import break_tie, lowest
-from jaxtv.choices import ForagingPolicy
+from jaxtv.config.choices import ForagingPolicy
+from jaxtv.config.options import Option
 from jaxtv.envs import ForagingLine
 from jaxtv.errors import InputError
-from jaxtv.options import Option
 
 PREFERRED_ENERGY = 12
 

@@ -7,11 +7,11 @@ import jax
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxtv._util.pytrees import register_dataclass
 from jaxtv.agents.explorers.senses import Lookahead, Sensation, StateVectors
 from jaxtv.agents.explorers.stopping import StoppingRule
 from jaxtv.agents.explorers.ties import Ties, break_tie, lowest
 from jaxtv.agents.explorers.walks import Choice
-from jaxtv.pytrees import register_dataclass
 from jaxtv.vsa import Memory
 
 

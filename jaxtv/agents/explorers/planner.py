@@ -8,12 +8,12 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxtv._util.pytrees import register_dataclass
 from jaxtv.agents.explorers.senses import Lookahead, Sensation, StateVectors
 from jaxtv.agents.explorers.stopping import StoppingRule
 from jaxtv.agents.explorers.ties import Ties, break_tie, lowest
 from jaxtv.agents.explorers.walks import Choice
-from jaxtv.choices import MIN_NOVELTY
-from jaxtv.pytrees import register_dataclass
+from jaxtv.config.choices import MIN_NOVELTY
 from jaxtv.types import PyTree
 from jaxtv.vsa import Memory
 

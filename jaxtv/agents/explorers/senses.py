@@ -10,10 +10,10 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxtv.arrays import as_real
+from jaxtv._util.arrays import as_real
+from jaxtv._util.pytrees import register_dataclass
 from jaxtv.envs import WithTV
 from jaxtv.errors import InputError
-from jaxtv.pytrees import register_dataclass
 from jaxtv.types import PyTree
 from jaxtv.vsa import bundle, normalize
 from jaxtv.vsa.algebra import PRECISION

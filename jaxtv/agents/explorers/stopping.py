@@ -10,8 +10,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxtv.arrays import as_real
-from jaxtv.choices import STORAGE_BITS
+from jaxtv._util.arrays import as_real
+from jaxtv.config.choices import STORAGE_BITS
 
 _MAX_SURPRISE = 8
 

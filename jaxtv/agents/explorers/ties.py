@@ -3,8 +3,8 @@
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.choices import Ties
-from jaxtv.options import Option
+from jaxtv.config.choices import Ties
+from jaxtv.config.options import Option
 from jaxtv.vsa.memories import TOLERANCE
 
 

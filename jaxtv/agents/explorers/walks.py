@@ -9,10 +9,10 @@ from jax.typing import ArrayLike
 
 from jaxtv.agents.explorers.senses import Lookahead, Sensation, look_ahead, sense
 from jaxtv.agents.explorers.stopping import StoppingRule
+from jaxtv.config.options import Option
 from jaxtv.envs import World
 from jaxtv.envs.abilities import NumbersStates
 from jaxtv.errors import InputError
-from jaxtv.options import Option
 
 
 class Choice(NamedTuple):

@@ -8,9 +8,9 @@ import flax.linen as nn
 from jaxtv.agents.policies.feedforward import Feedforward
 from jaxtv.agents.policies.policy import Policy
 from jaxtv.agents.policies.recurrent import Recurrent
+from jaxtv.config.references import resolve
 from jaxtv.errors import OptionError
 from jaxtv.learning.convolutions import Convnet
-from jaxtv.references import resolve
 
 NETWORKS: dict[str, Callable[[int, Convnet], Policy]] = {
     "feedforward": lambda hidden, convnet: Feedforward(None, (hidden, hidden), convnet),

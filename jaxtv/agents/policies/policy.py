@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import jax
 from jax import Array
 
+from jaxtv._util.pytrees import select
 from jaxtv.agents.policies.distributions import Distribution, distribution_for
 from jaxtv.errors import InputError
-from jaxtv.pytrees import select
 from jaxtv.types import Discrete, PyTree
 
 

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv._util.pytrees import select
 from jaxtv.agents.policies.feedforward import heads, with_silent_heads
 from jaxtv.agents.policies.policy import Outputs, Policy, only_params
 from jaxtv.learning import MLP
@@ -14,7 +15,6 @@ from jaxtv.learning.activations import elu
 from jaxtv.learning.coded import apply_to_codes, code_table
 from jaxtv.learning.convolutions import Convnet, Trunk
 from jaxtv.observations import Coded, as_float, with_batch_axis
-from jaxtv.pytrees import select
 from jaxtv.types import Discrete, PyTree
 
 

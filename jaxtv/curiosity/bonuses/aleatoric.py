@@ -6,11 +6,11 @@ from dataclasses import KW_ONLY, dataclass
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.curiosity.features import Features
-from jaxtv.curiosity.forward import ForwardModel
+from jaxtv.config.options import option
+from jaxtv.curiosity.batched import BatchedBonus
+from jaxtv.curiosity.features.forward import ForwardModel
+from jaxtv.curiosity.features.spaces import Features
 from jaxtv.curiosity.learned import ForwardBonus, LearnedState, epochs_option, learning_rate_option
-from jaxtv.curiosity.stages import BatchedBonus
-from jaxtv.options import option
 from jaxtv.types import ActionSpec, Transition
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv.config.options import Option, option
 from jaxtv.curiosity.bonus import Bonus
 from jaxtv.curiosity.transitions import as_batch
 from jaxtv.errors import InputError
-from jaxtv.options import Option, option
 from jaxtv.types import ActionSpec, PyTree, Transition
 
 

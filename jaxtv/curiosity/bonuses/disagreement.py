@@ -6,11 +6,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.curiosity.features import Features
-from jaxtv.curiosity.forward import squared_distance
+from jaxtv.config.options import option
+from jaxtv.curiosity.features.forward import squared_distance
+from jaxtv.curiosity.features.spaces import Features
 from jaxtv.curiosity.learned import ForwardBonus, LearnedState
 from jaxtv.curiosity.transitions import as_batch, batch_of_one
-from jaxtv.options import option
 from jaxtv.types import ActionSpec, PyTree, Transition
 
 

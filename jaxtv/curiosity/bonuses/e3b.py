@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 from jaxtv.curiosity.episodic import Episodic
-from jaxtv.curiosity.features import Features
+from jaxtv.curiosity.features.spaces import Features
 from jaxtv.curiosity.learned import epochs_option, learning_rate_option
 from jaxtv.curiosity.memories import Ellipse, ridge_option
 

@@ -6,9 +6,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv.config.options import option
 from jaxtv.curiosity.distances import DistanceBonus, width_option
-from jaxtv.curiosity.forward import root
-from jaxtv.curiosity.futures import steps_ahead, with_future
+from jaxtv.curiosity.features.forward import root
+from jaxtv.curiosity.features.futures import steps_ahead, with_future
 from jaxtv.curiosity.learned import (
     LearnedState,
     epochs_option,
@@ -16,7 +17,6 @@ from jaxtv.curiosity.learned import (
 )
 from jaxtv.curiosity.ring import Ring, squared_distances
 from jaxtv.curiosity.transitions import as_batch, as_rollout
-from jaxtv.options import option
 from jaxtv.types import Transition
 
 

@@ -6,12 +6,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv._util.pytrees import register_dataclass
+from jaxtv.config.options import option
+from jaxtv.curiosity.batched import BatchedBonus
 from jaxtv.curiosity.learned import FeatureBonus, LearnedState, typical_step
 from jaxtv.curiosity.ring import capacity_option
-from jaxtv.curiosity.stages import BatchedBonus
 from jaxtv.observations import with_batch_axis
-from jaxtv.options import option
-from jaxtv.pytrees import register_dataclass
 from jaxtv.types import ActionSpec, PyTree, Transition
 from jaxtv.vsa import CoordinateEncoder, ExactMemory
 

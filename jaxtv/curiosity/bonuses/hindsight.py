@@ -8,13 +8,13 @@ import jax.numpy as jnp
 from jax import Array
 from jax.lax import stop_gradient
 
-from jaxtv.curiosity.features import Features
-from jaxtv.curiosity.forward import ForwardModel, squared_distance
+from jaxtv.config.options import option
+from jaxtv.curiosity.batched import BatchedBonus
+from jaxtv.curiosity.features.forward import ForwardModel, squared_distance
+from jaxtv.curiosity.features.spaces import Features
 from jaxtv.curiosity.learned import FeatureBonus, LearnedState, epochs_option, learning_rate_option
-from jaxtv.curiosity.stages import BatchedBonus
 from jaxtv.curiosity.transitions import as_batch
 from jaxtv.learning.layout import join_features
-from jaxtv.options import option
 from jaxtv.types import ActionSpec, PyTree, Transition
 
 

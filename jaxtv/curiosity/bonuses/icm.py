@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from jax import Array
 
-from jaxtv.curiosity.forward import squared_distance
+from jaxtv.curiosity.features.forward import squared_distance
 from jaxtv.curiosity.learned import ForwardBonus, LearnedState
 from jaxtv.curiosity.transitions import batch_of_one
 from jaxtv.types import PyTree, Transition

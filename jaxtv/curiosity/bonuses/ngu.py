@@ -8,7 +8,7 @@ from jaxtv.curiosity.bonus import Bonus
 from jaxtv.curiosity.bonuses.rnd import RND
 from jaxtv.curiosity.composition import Composite
 from jaxtv.curiosity.episodic import Episodic
-from jaxtv.curiosity.features import Features
+from jaxtv.curiosity.features.spaces import Features
 from jaxtv.curiosity.memories import PseudoCounts
 from jaxtv.curiosity.normalized import Normalized
 

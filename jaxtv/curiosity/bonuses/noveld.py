@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv.config.options import option
+from jaxtv.curiosity.batched import read_batch
 from jaxtv.curiosity.bonuses.rnd import RND
 from jaxtv.curiosity.composition import ByPart, Composite
-from jaxtv.curiosity.stages import read_batch
 from jaxtv.curiosity.visits import Visits
-from jaxtv.options import option
 from jaxtv.types import Transition
 
 

@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.curiosity.features import Features
-from jaxtv.curiosity.forward import squared_distance
+from jaxtv.curiosity.batched import BatchedBonus
+from jaxtv.curiosity.features.forward import squared_distance
+from jaxtv.curiosity.features.spaces import Features
 from jaxtv.curiosity.learned import ForwardBonus, LearnedState, epochs_option
-from jaxtv.curiosity.stages import BatchedBonus
 from jaxtv.curiosity.transitions import as_batch
 from jaxtv.types import ActionSpec, PyTree, Transition
 

@@ -6,7 +6,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.curiosity.features import Features
+from jaxtv.config.options import option
+from jaxtv.curiosity.batched import BatchedBonus
+from jaxtv.curiosity.features.spaces import Features
 from jaxtv.curiosity.learned import (
     FeatureBonus,
     LearnedState,
@@ -15,10 +17,8 @@ from jaxtv.curiosity.learned import (
     learning_rate_option,
 )
 from jaxtv.curiosity.ring import smallest, squared_distances
-from jaxtv.curiosity.stages import BatchedBonus
 from jaxtv.curiosity.transitions import as_batch
 from jaxtv.learning import permutation
-from jaxtv.options import option
 from jaxtv.types import ActionSpec, PyTree, Transition
 
 

@@ -7,14 +7,14 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from jaxtv.config.options import option
 from jaxtv.curiosity.distances import DistanceBonus, width_option
-from jaxtv.curiosity.forward import squared_distance
-from jaxtv.curiosity.futures import steps_ahead, with_future
+from jaxtv.curiosity.features.forward import squared_distance
+from jaxtv.curiosity.features.futures import steps_ahead, with_future
 from jaxtv.curiosity.learned import LearnedState, learning_rate_option
 from jaxtv.curiosity.ring import Ring, capacity_option, smallest
 from jaxtv.curiosity.transitions import as_rollout
 from jaxtv.errors import InputError, OptionError
-from jaxtv.options import option
 from jaxtv.types import Transition
 
 _SAME_STATE = 3.0  # the logit of a state with itself

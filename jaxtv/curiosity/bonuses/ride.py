@@ -6,9 +6,11 @@ from dataclasses import KW_ONLY, dataclass
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv.config.options import option
+from jaxtv.curiosity.batched import BatchedBonus
 from jaxtv.curiosity.bonuses.icm import ICM
-from jaxtv.curiosity.features import Features
-from jaxtv.curiosity.forward import root, squared_distance
+from jaxtv.curiosity.features.forward import root, squared_distance
+from jaxtv.curiosity.features.spaces import Features
 from jaxtv.curiosity.learned import (
     LearnedState,
     beta_option,
@@ -17,9 +19,7 @@ from jaxtv.curiosity.learned import (
     stop_gradient_option,
 )
 from jaxtv.curiosity.ring import capacity_option
-from jaxtv.curiosity.stages import BatchedBonus
 from jaxtv.curiosity.visits import Hashes, Visits
-from jaxtv.options import option
 from jaxtv.types import PyTree, Transition
 
 

@@ -6,15 +6,15 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.curiosity.features import convnet_option, hidden_option
-from jaxtv.curiosity.forward import squared_distance
+from jaxtv.config.options import option
+from jaxtv.curiosity.features.forward import squared_distance
+from jaxtv.curiosity.features.spaces import convnet_option, hidden_option
 from jaxtv.curiosity.learned import LearnedBonus, LearnedState
 from jaxtv.curiosity.transitions import as_batch
 from jaxtv.learning import Encoder
 from jaxtv.learning.convolutions import Convnet
 from jaxtv.learning.moments import Moments
 from jaxtv.observations import as_float, as_input, with_batch_axis
-from jaxtv.options import option
 from jaxtv.types import ActionSpec, PyTree, Transition
 
 _CLIP = 5

@@ -8,12 +8,12 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from jaxtv.config.options import option
 from jaxtv.curiosity.episodic import Episodic
-from jaxtv.curiosity.features import Features
+from jaxtv.curiosity.features.spaces import Features
 from jaxtv.curiosity.learned import FeatureBonus, LearnedState, typical_step
 from jaxtv.curiosity.memories import EpisodicMemory, SoftCounts
 from jaxtv.observations import with_batch_axis
-from jaxtv.options import option
 from jaxtv.types import ActionSpec, PyTree, Transition
 
 

@@ -8,6 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxtv._util.pytrees import register_dataclass
+from jaxtv.config.options import Option, is_tracer
 from jaxtv.envs import draws
 from jaxtv.envs.abilities import require_observe_of
 from jaxtv.envs.minigrid import sight
@@ -15,8 +17,6 @@ from jaxtv.envs.minigrid import tiles as t
 from jaxtv.envs.minigrid.drawing import draw
 from jaxtv.envs.world import Step
 from jaxtv.observations import Coded
-from jaxtv.options import Option, is_tracer
-from jaxtv.pytrees import register_dataclass
 from jaxtv.types import Discrete
 
 LEFT, RIGHT, FORWARD, PICKUP, DROP, TOGGLE, DONE = range(7)

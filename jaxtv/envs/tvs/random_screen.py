@@ -5,11 +5,11 @@ from dataclasses import KW_ONLY, dataclass
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.choices import Arm, Screen
+from jaxtv.config.choices import Arm, Screen
+from jaxtv.config.options import is_tracer, option, plain
 from jaxtv.envs import draws
 from jaxtv.envs.tvs import screens
 from jaxtv.envs.tvs.tv import TV
-from jaxtv.options import is_tracer, option, plain
 from jaxtv.types import PyTree
 
 

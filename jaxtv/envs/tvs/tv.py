@@ -6,8 +6,8 @@ from typing import Literal
 
 from jax import Array
 
-from jaxtv.hyperparameters import Hyperparameters
-from jaxtv.options import option
+from jaxtv.config.hyperparameters import Hyperparameters
+from jaxtv.config.options import option
 from jaxtv.types import PyTree
 
 

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxtv.config.options import Option
 from jaxtv.envs import draws
 from jaxtv.envs.abilities import HasMap, NumbersStates, PlacesTV, Waits, require_observe_of
 from jaxtv.envs.tvs.mixing import rotated
@@ -19,7 +20,6 @@ from jaxtv.envs.world import Step, World
 from jaxtv.envs.wrappers import Wrapper
 from jaxtv.errors import InputError, OptionError
 from jaxtv.observations import Coded, as_one_array, one_array_shape
-from jaxtv.options import Option
 from jaxtv.types import Discrete, PyTree
 
 NO_PLACES = "needs a grid, or a world with is_beside_tv: this one has no places"

@@ -1,9 +1,9 @@
 """What an agent does about the TV, once a bonus is its reward."""
 
+from jaxtv._util.lazy import LazyFunction
 from jaxtv.experiments.closed_loop.config import ClosedLoopConfig
 from jaxtv.experiments.closed_loop.protocol import run, world_of
 from jaxtv.experiments.parts.world_names import is_built_in_grid
-from jaxtv.lazy import LazyFunction
 from jaxtv.sweeps.experiment import AxisWhere, Experiment
 
 __all__ = ["ClosedLoopConfig", "experiment", "run", "world_of"]

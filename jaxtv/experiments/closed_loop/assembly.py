@@ -13,6 +13,7 @@ from jax import Array
 
 from jaxtv.agents import Agent
 from jaxtv.agents.policies.distributions import distribution_for
+from jaxtv.config.parts import Fields, values_of
 from jaxtv.curiosity import Bonus
 from jaxtv.envs import Arm, Pixels, WithTV
 from jaxtv.envs.abilities import HasMap, PlacesTV, Renders, Waits
@@ -26,7 +27,6 @@ from jaxtv.experiments.parts.worlds import WORLD_KIND, find_world
 from jaxtv.experiments.parts.worlds.source import Traits
 from jaxtv.learning.networks import MAX_UNITS
 from jaxtv.observations import has_image, one_array_shape
-from jaxtv.parts import Fields, values_of
 
 _ONLY_WITH_A_BONUS = "coefficient", "normalizer", "episodic_return"
 

@@ -5,7 +5,10 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
-from jaxtv.choices import Arm
+from jaxtv.config.choices import Arm
+from jaxtv.config.hyperparameters import Hyperparameters
+from jaxtv.config.options import Option, option
+from jaxtv.config.parts import ConfigOfParts, Fields, remembered
 from jaxtv.envs.abilities import Renders
 from jaxtv.experiments.closed_loop.assembly import Resolved, build_agent, resolve
 from jaxtv.experiments.parts.agents import AGENT_KIND
@@ -14,9 +17,6 @@ from jaxtv.experiments.parts.bonuses import BONUS_KIND
 from jaxtv.experiments.parts.tvs import TV_KIND
 from jaxtv.experiments.parts.world_names import WORLD_NAMES
 from jaxtv.experiments.parts.worlds import WORLD_KIND
-from jaxtv.hyperparameters import Hyperparameters
-from jaxtv.options import Option, option
-from jaxtv.parts import ConfigOfParts, Fields, remembered
 from jaxtv.types import PyTree
 
 _OBSERVATION = Option(

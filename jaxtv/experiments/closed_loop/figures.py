@@ -9,8 +9,8 @@ import pandas as pd
 from jaxtv.reports.drawing import Layout, Plot, draw_mean_curve, use_log_scale
 from jaxtv.reports.figures import MEANS_AND_TICKS, by_setting
 from jaxtv.reports.tables import sound
-from jaxtv.sweeps.rows import NONE
-from jaxtv.sweeps.statistics import axes_of, telling_axes
+from jaxtv.stats.columns import NONE
+from jaxtv.stats.summaries import axes_of, telling_axes
 
 TITLES = {
     "sensitivity": "encoder: TV ÷ move",

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxtv._util.pytrees import select
 from jaxtv.agents import Tally
 from jaxtv.curiosity import Bonus, start_scoring
 from jaxtv.curiosity.scoring import ScoreCarry, rewards_instead
@@ -18,7 +19,6 @@ from jaxtv.envs.abilities import HasMap
 from jaxtv.envs.rollouts import collect, rendered
 from jaxtv.experiments.closed_loop.monitors import Behaviour
 from jaxtv.probes import sensitivity
-from jaxtv.pytrees import select
 from jaxtv.types import Discrete, PyTree, Transition
 
 STATES = 256  # that each ratio is measured on

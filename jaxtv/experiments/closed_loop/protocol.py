@@ -18,7 +18,7 @@ from jaxtv.experiments.closed_loop.assembly import Parts, build
 from jaxtv.experiments.closed_loop.config import ClosedLoopConfig
 from jaxtv.experiments.closed_loop.incentives import Incentives
 from jaxtv.experiments.closed_loop.monitors import ACHIEVED, Behaviour, is_trapped
-from jaxtv.sweeps.outputs import Curve
+from jaxtv.sweeps.compile.outputs import Curve
 from jaxtv.sweeps.stages import Stages, Start
 from jaxtv.tallies import Kernel, Record, Tally
 

@@ -1,7 +1,7 @@
 """The explorer of "Build a curious agent", beside a random walk, a counter and a planner."""
 
+from jaxtv._util.lazy import LazyFunction
 from jaxtv.experiments.explore.config import ExploreConfig
-from jaxtv.lazy import LazyFunction
 from jaxtv.sweeps.experiment import Experiment
 
 __all__ = ["ExploreConfig", "experiment", "run"]

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from jaxtv.choices import MIN_NOVELTY, STORAGE_BITS, Arm, Encoding, Kernel, Ties
+from jaxtv.config.choices import MIN_NOVELTY, STORAGE_BITS, Arm, Encoding, KernelShape, Ties
+from jaxtv.config.options import Config, option
 from jaxtv.experiments.parts.arm_options import bits_option, redraw_option, tv_option
 from jaxtv.experiments.parts.world_names import GRIDS, grid_name
-from jaxtv.options import Config, option
 
 
 def _remembers(config: "ExploreConfig") -> bool:
@@ -35,7 +35,7 @@ class ExploreConfig(Config):
         applies=lambda config: config.policy != "random",
     )
     encoding: Encoding = option("sum", "how row and column combine", applies=_remembers)
-    kernel: Kernel = option("sinc", "how similarity falls along an axis", applies=_remembers)
+    kernel: KernelShape = option("sinc", "how similarity falls along an axis", applies=_remembers)
     length_scale: float = option(
         1.0, "the kernel's width in cells", minimum=0.01, maximum=1000, applies=_remembers
     )

@@ -10,8 +10,8 @@ from jaxtv.experiments.explore.failures import VERDICTS
 from jaxtv.experiments.explore.maps import kernel_figure, walk_figure
 from jaxtv.reports.drawing import INCHES_PER_CHARACTER, Layout, Plot, noted, panels
 from jaxtv.reports.tables import first_groups, point_text
-from jaxtv.sweeps.rows import NONE
-from jaxtv.sweeps.statistics import axes_of, groups_of
+from jaxtv.stats.columns import NONE
+from jaxtv.stats.summaries import axes_of, groups_of
 
 _WORLD_OPTIONS = ("world", "size", "steps")
 _MAX_VERDICT_ROWS = 32

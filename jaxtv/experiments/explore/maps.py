@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from jaxtv.reports.drawing import COLOURS, MAX_PANELS, Plot, add_legend, noted, panels
 from jaxtv.reports.figures import first_artifacts
-from jaxtv.sweeps.statistics import axes_of
+from jaxtv.stats.summaries import axes_of
 from jaxtv.vsa.encoders import expected_similarity
 
 _ENCODER_OPTIONS = ("encoding", "kernel", "length_scale", "dim", "size")

@@ -8,11 +8,11 @@ from jax import Array
 
 from jaxtv.agents import Sensation, Walk, explore
 from jaxtv.envs import WithTV
+from jaxtv.experiments.explore.assembly import empty_memory, make_agent, with_tv
 from jaxtv.experiments.explore.config import ExploreConfig
 from jaxtv.experiments.explore.failures import memory_failures, walk_failures
-from jaxtv.experiments.explore.parts import empty_memory, make_agent, with_tv
 from jaxtv.experiments.parts.worlds.grids import make_grid
-from jaxtv.sweeps.outputs import thinned_curve
+from jaxtv.sweeps.compile.outputs import thinned_curve
 from jaxtv.vsa.memories import TOLERANCE, Memory
 
 _CELLS_PER_READ = 1024

@@ -1,7 +1,7 @@
 """The forager of "Build a curious agent": what does a map cost in starvations?"""
 
+from jaxtv._util.lazy import LazyFunction
 from jaxtv.experiments.forage.config import ForageConfig
-from jaxtv.lazy import LazyFunction
 from jaxtv.sweeps.experiment import Experiment
 
 __all__ = ["ForageConfig", "experiment", "run"]

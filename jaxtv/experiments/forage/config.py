@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from jaxtv.choices import ForagingPolicy
+from jaxtv.config.choices import ForagingPolicy
+from jaxtv.config.options import Config, option
 from jaxtv.errors import OptionError
-from jaxtv.options import Config, option
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from jaxtv.reports.drawing import Layout, Plot, mark_of
 from jaxtv.reports.figures import curve_figures
 from jaxtv.reports.marks import draw_bars
 from jaxtv.reports.tables import value_text
-from jaxtv.sweeps.statistics import axes_of, groups_of
+from jaxtv.stats.summaries import axes_of, groups_of
 
 _MAX_LABELLED_POINTS = 12
 

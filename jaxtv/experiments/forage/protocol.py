@@ -8,7 +8,7 @@ from jax import Array
 from jaxtv.agents import forage
 from jaxtv.envs import ForagingLine
 from jaxtv.experiments.forage.config import ForageConfig
-from jaxtv.sweeps.outputs import thinned_curve
+from jaxtv.sweeps.compile.outputs import thinned_curve
 
 _CURVE_POINTS = 200
 

@@ -1,7 +1,7 @@
 """What "Giving the noisy TV a button" left open first: the size of the reward on a press."""
 
+from jaxtv._util.lazy import LazyFunction
 from jaxtv.experiments.forward_error.config import ForwardErrorConfig
-from jaxtv.lazy import LazyFunction
 from jaxtv.sweeps.experiment import Experiment
 
 __all__ = ["ForwardErrorConfig", "experiment", "run"]

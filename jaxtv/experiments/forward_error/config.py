@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from jaxtv.config.options import option
 from jaxtv.experiments.noisy_tv import NoisyTVConfig
-from jaxtv.options import option
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from jaxtv.reports.drawing import Layout, Plot, draw_against, use_log_scale
 from jaxtv.reports.tables import sound
-from jaxtv.sweeps.statistics import axes_of
+from jaxtv.stats.summaries import axes_of
 
 
 def figures(table: pd.DataFrame, folder: Path) -> Iterator[Plot]:

@@ -8,7 +8,7 @@ import optax
 from jax import Array
 
 from jaxtv.curiosity import ForwardModel
-from jaxtv.curiosity.forward import squared_distance
+from jaxtv.curiosity.features.forward import squared_distance
 from jaxtv.experiments.forward_error.config import ForwardErrorConfig
 from jaxtv.experiments.noisy_tv import make_model
 from jaxtv.experiments.noisy_tv.data import Datasets, encoder_inputs, make_world
@@ -16,7 +16,7 @@ from jaxtv.experiments.noisy_tv.protocol import train_and_read
 from jaxtv.learning import History, fit
 from jaxtv.learning.blocks import map_in_blocks
 from jaxtv.learning.encoders import keep_first
-from jaxtv.sweeps.outputs import Curve
+from jaxtv.sweeps.compile.outputs import Curve
 from jaxtv.types import PyTree
 
 

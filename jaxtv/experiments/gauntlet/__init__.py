@@ -2,11 +2,11 @@
 
 import dataclasses
 
+from jaxtv._util.lazy import LazyFunction
 from jaxtv.experiments.gauntlet.config import GauntletConfig
 from jaxtv.experiments.gauntlet.course import QUICK_TASK, QUICK_TVS, TASKS, TVS
 from jaxtv.experiments.gauntlet.planning import plan
 from jaxtv.experiments.gauntlet.protocol import run
-from jaxtv.lazy import LazyFunction
 from jaxtv.sweeps.experiment import Experiment
 
 __all__ = ["GauntletConfig", "experiment", "quick", "run", "scorecard", "scores"]

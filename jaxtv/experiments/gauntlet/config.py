@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 import jax.numpy as jnp
 
+from jaxtv.config.options import is_tracer, option
+from jaxtv.config.parts import ConfigOfParts, Fields, remembered
 from jaxtv.curiosity.scoring import Normalizer
 from jaxtv.errors import OptionError
 from jaxtv.experiments.closed_loop import ClosedLoopConfig
 from jaxtv.experiments.gauntlet.course import TASKS, TVS, VERSION, TaskName, TVName
 from jaxtv.experiments.parts.bonuses import BONUS_KIND
-from jaxtv.options import is_tracer, option
-from jaxtv.parts import ConfigOfParts, Fields, remembered
 
 
 def _has_bonus(config: "GauntletConfig") -> bool:

@@ -3,7 +3,7 @@
 import enum
 from typing import Any, Literal, NamedTuple
 
-from jaxtv.choices import Arm, Screen
+from jaxtv.config.choices import Arm, Screen
 
 VERSION = 1
 

@@ -11,7 +11,7 @@ from jaxtv.experiments.closed_loop.monitors import Behaviour, is_trapped
 from jaxtv.experiments.closed_loop.protocol import Keys
 from jaxtv.experiments.gauntlet.config import GauntletConfig
 from jaxtv.experiments.gauntlet.course import TASKS
-from jaxtv.sweeps.outputs import Curve
+from jaxtv.sweeps.compile.outputs import Curve
 from jaxtv.sweeps.stages import Stages, Start
 from jaxtv.tallies import Kernel, Record, Tally
 

@@ -9,9 +9,9 @@ from jaxtv.errors import InputError
 from jaxtv.experiments.closed_loop.monitors import TRAPPED
 from jaxtv.experiments.gauntlet.course import ALL_OR_NOTHING, TASKS, TVS, oracle_settings
 from jaxtv.reports.tables import point_text
-from jaxtv.sweeps.intervals import pooled_interval
-from jaxtv.sweeps.statistics import CODE, groups_of, tells_apart
-from jaxtv.sweeps.strata import Ends, Strata
+from jaxtv.stats.intervals import pooled_interval
+from jaxtv.stats.strata import Ends, Strata
+from jaxtv.stats.summaries import CODE, groups_of, tells_apart
 
 PASS_MARK = 0.75
 BASELINE, ORACLE = "none", "oracle"

@@ -1,7 +1,7 @@
 """The experiment of "Giving the noisy TV a button"."""
 
+from jaxtv._util.lazy import LazyFunction
 from jaxtv.experiments.noisy_tv.config import NoisyTVConfig
-from jaxtv.lazy import LazyFunction
 from jaxtv.sweeps.experiment import Experiment
 
 __all__ = ["NoisyTVConfig", "experiment", "make_model", "run"]

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from jaxtv.choices import Arm, Convnet
+from jaxtv.config.choices import Arm, Convnet
+from jaxtv.config.options import Config, option
 from jaxtv.errors import OptionError
 from jaxtv.experiments.parts.arm_options import bits_option, redraw_option, scale_option, tv_option
-from jaxtv.options import Config, option
 
 
 def _sees_pixels(config: "NoisyTVConfig") -> bool:

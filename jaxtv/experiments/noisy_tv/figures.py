@@ -23,7 +23,7 @@ from jaxtv.reports.drawing import (
 )
 from jaxtv.reports.figures import curve_figures, first_artifacts
 from jaxtv.reports.tables import sound
-from jaxtv.sweeps.statistics import axes_of
+from jaxtv.stats.summaries import axes_of
 
 _PROBE_OPTIONS = ("probes", "probe_data")  # they do not change the training
 _PROBES = {

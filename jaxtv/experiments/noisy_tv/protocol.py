@@ -11,7 +11,7 @@ from jaxtv.experiments.noisy_tv.config import NoisyTVConfig
 from jaxtv.experiments.noisy_tv.data import Datasets, draw_datasets, draw_uniform_states
 from jaxtv.experiments.noisy_tv.readout import SCATTER_SIZE, read_out
 from jaxtv.experiments.noisy_tv.training import make_model, train
-from jaxtv.sweeps.outputs import Curve
+from jaxtv.sweeps.compile.outputs import Curve
 from jaxtv.types import PyTree
 
 

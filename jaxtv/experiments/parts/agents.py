@@ -1,7 +1,7 @@
 """The learners that `--agent` names. Their options have plain names, such as `learning_rate`."""
 
 from jaxtv.agents import Agent
-from jaxtv.catalogs import Catalog
+from jaxtv.config.catalogs import Catalog
 
 AGENTS = {"ppo": "jaxtv.agents:PPO"}
 AGENT_KIND = Catalog("agent", "", {}, Agent, AGENTS)

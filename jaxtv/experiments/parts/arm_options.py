@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from jaxtv.choices import Arm
-from jaxtv.options import option
+from jaxtv.config.choices import Arm
+from jaxtv.config.options import option
 
 Applies = Callable[[Any], bool]
 

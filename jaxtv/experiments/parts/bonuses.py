@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from jaxtv.catalogs import Catalog
+from jaxtv.config.catalogs import Catalog
+from jaxtv.config.options import Option
+from jaxtv.config.parts import ShortName
 from jaxtv.curiosity import Bonus
-from jaxtv.curiosity.features import FeatureKind
-from jaxtv.options import Option
-from jaxtv.parts import ShortName
+from jaxtv.curiosity.features.spaces import FeatureKind
 
 BONUSES = {
     "icm": "jaxtv.curiosity:ICM",

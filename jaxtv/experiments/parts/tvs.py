@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from jaxtv.catalogs import Catalog
-from jaxtv.choices import Arm
+from jaxtv.config.catalogs import Catalog
+from jaxtv.config.choices import Arm
+from jaxtv.config.options import options_of
+from jaxtv.config.parts import AUTO, Fields, ShortName
 from jaxtv.envs import TV, RandomScreen
 from jaxtv.errors import OptionError
-from jaxtv.options import options_of
-from jaxtv.parts import AUTO, Fields, ShortName
 
 TVS: dict[str, str] = {}  # those that are no arm
 _SCREEN = "jaxtv.envs:RandomScreen"

@@ -2,8 +2,8 @@
 
 import inspect
 
+from jaxtv.config.references import canonical, resolve
 from jaxtv.errors import InputError, OptionError
-from jaxtv.references import canonical, resolve
 
 GRIDS = {
     "room": "jaxtv.experiments.parts.worlds.grids:room",

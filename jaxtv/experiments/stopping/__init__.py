@@ -1,7 +1,7 @@
 """The stopping rule of "Build a curious agent", against fixed thresholds of surprise."""
 
+from jaxtv._util.lazy import LazyFunction
 from jaxtv.experiments.stopping.config import StoppingConfig
-from jaxtv.lazy import LazyFunction
 from jaxtv.sweeps.experiment import Experiment
 
 __all__ = ["StoppingConfig", "experiment", "run"]

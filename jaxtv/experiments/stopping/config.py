@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from jaxtv.choices import STORAGE_BITS
-from jaxtv.options import Config, option
+from jaxtv.config.choices import STORAGE_BITS
+from jaxtv.config.options import Config, option
 
 
 @dataclass(frozen=True)

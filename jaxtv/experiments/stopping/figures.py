@@ -9,7 +9,7 @@ from jaxtv.experiments.stopping.protocol import THRESHOLDS, threshold_column
 from jaxtv.reports.drawing import Layout, Plot, mark_of
 from jaxtv.reports.figures import curve_figures
 from jaxtv.reports.marks import draw_series
-from jaxtv.sweeps.statistics import axes_of
+from jaxtv.stats.summaries import axes_of
 
 _RULE_OPTIONS = ("recurrence", "sample")  # they do not change what a threshold costs
 

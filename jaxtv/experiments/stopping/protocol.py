@@ -15,7 +15,7 @@ from jaxtv.experiments.stopping.streams import (
     draw_stream,
     draw_surprises,
 )
-from jaxtv.sweeps.outputs import Curve
+from jaxtv.sweeps.compile.outputs import Curve
 
 # In bits of surprise: one under the mildly wrong states, and the rest through both other kinds.
 THRESHOLDS = (0.25, 0.75, 1.25, 2.0, 5.0, 7.0)

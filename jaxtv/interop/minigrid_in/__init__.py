@@ -9,13 +9,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxtv.config.options import Option
 from jaxtv.envs.minigrid import tiles as t
 from jaxtv.envs.minigrid.world import GONE, Levels, MiniGrid
 from jaxtv.errors import InputError
 from jaxtv.interop.minigrid_in.cache import cached_levels
 from jaxtv.interop.minigrid_in.names import make_environment
 from jaxtv.interop.minigrid_in.rules import bare_environment, task_of
-from jaxtv.options import Option
 
 MAX_LEVELS = 200_000
 

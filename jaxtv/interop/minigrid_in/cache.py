@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from jaxtv._util.files import cache_folder, write_atomically
 from jaxtv.envs.minigrid.world import Levels
-from jaxtv.files import cache_folder, write_atomically
 from jaxtv.interop.minigrid_in.levels import generate
 from jaxtv.interop.minigrid_in.rules import is_faramas
 

@@ -3,6 +3,9 @@
 import dataclasses
 import functools
 
+from jaxtv.config.options import options_of
+from jaxtv.config.parts import Fields, PartKind, ShortName
+from jaxtv.config.references import resolve
 from jaxtv.errors import InputError, OptionError
 from jaxtv.experiments.parts.world_names import (
     GRIDS,
@@ -14,9 +17,6 @@ from jaxtv.experiments.parts.world_names import (
 from jaxtv.experiments.parts.worlds.grids import GridOptions, grid_source
 from jaxtv.experiments.parts.worlds.own import own_source
 from jaxtv.experiments.parts.worlds.source import Source
-from jaxtv.options import options_of
-from jaxtv.parts import Fields, PartKind, ShortName
-from jaxtv.references import resolve
 
 _LACKING = "this world has no such option: --help lists its own, as --world.NAME"
 _SHORT_NAMES = {

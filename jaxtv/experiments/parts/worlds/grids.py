@@ -9,13 +9,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxtv import envs
-from jaxtv.blueprints import Blueprint
+from jaxtv.config.blueprints import Blueprint
+from jaxtv.config.options import Unstated, option
+from jaxtv.config.parts import Fields
+from jaxtv.config.references import resolve
 from jaxtv.errors import OptionError
 from jaxtv.experiments.parts.world_names import GRIDS, NO_GRID
 from jaxtv.experiments.parts.worlds.source import Source, outline
-from jaxtv.options import Unstated, option
-from jaxtv.parts import Fields
-from jaxtv.references import resolve
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from typing import Any
 import jax
 from jax import Array
 
-from jaxtv.blueprints import Blueprint
+from jaxtv.config.blueprints import Blueprint
+from jaxtv.config.references import SameObject, resolve
 from jaxtv.envs import Grid
 from jaxtv.errors import OptionError
 from jaxtv.experiments.parts.worlds.grids import grid_fields, grid_source
 from jaxtv.experiments.parts.worlds.source import METHODS, Source
-from jaxtv.references import SameObject, resolve
 
 _KEY_NAMES = ("key", "rng")
 

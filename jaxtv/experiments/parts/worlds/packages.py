@@ -11,7 +11,8 @@ from typing import Any
 import jax
 from jax import Array
 
-from jaxtv.blueprints import Blueprint
+from jaxtv.config.blueprints import Blueprint
+from jaxtv.config.options import option
 from jaxtv.errors import InputError, OptionError, unknown_name
 from jaxtv.experiments.parts.worlds.grids import grid_fields
 from jaxtv.experiments.parts.worlds.source import Source
@@ -20,7 +21,6 @@ from jaxtv.interop.extras import require
 from jaxtv.interop.gymnax_mends import UNREAD, derived_params, mend
 from jaxtv.interop.minigrid_in import MAX_LEVELS
 from jaxtv.interop.minigrid_in.names import make_environment, spelled_name
-from jaxtv.options import option
 
 _CRAFTAX = [
     f"Craftax{game}-{seen}-v1" for game in ("-Classic", "") for seen in ("Symbolic", "Pixels")

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import jax
 from jax import Array
 
-from jaxtv.blueprints import unused_fields
+from jaxtv.config.blueprints import unused_fields
+from jaxtv.config.parts import Fields, in_effect, values_of
 from jaxtv.envs import abilities
 from jaxtv.errors import OptionError
 from jaxtv.experiments.parts.worlds.suggestions import has_many_levels, suggestions_for
-from jaxtv.parts import Fields, in_effect, values_of
 from jaxtv.types import ActionSpec
 
 Build = Callable[[Array, Mapping[str, Any]], Any]  # (key, a value for each option) -> a world

@@ -1,0 +1,1 @@
+"""Declaring, reading and resolving options and parts."""

@@ -1,0 +1,122 @@
+"""The space in which a bonus measures novelty."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxtv.config.hyperparameters import Hyperparameters
+from jaxtv.config.options import option
+from jaxtv.curiosity.features.inverse import InverseModel
+from jaxtv.curiosity.features.steady import Steadiness, SteadyModel
+from jaxtv.errors import InputError
+from jaxtv.learning import Encoder
+from jaxtv.learning.convolutions import Convnet
+from jaxtv.learning.encoders import LayerNormed
+from jaxtv.observations import as_float, as_input, as_vector, with_batch_axis
+from jaxtv.types import ActionSpec, PyTree, Transition
+
+FeatureKind = Literal["raw", "random", "inverse", "steady"]
+
+
+def hidden_option() -> Any:
+    return option(64, "width of the hidden layer", minimum=1, follows="agent.hidden")
+
+
+def convnet_option(applies: Any = None) -> Any:
+    return option("small", "what reads an image", applies=applies, follows="agent.convnet")
+
+
+def _is_built_in_network(features: "Features") -> bool:
+    return features.kind != "raw" and features.module is None
+
+
+@dataclass(frozen=True)
+class Features(Hyperparameters):
+    """φ: the observation itself, a fixed random network, or one trained by inverse dynamics.
+
+    `steady` features are inverse ones whose training drops noise, as `steadiness` describes.
+    `module` is any Flax module from a batch of observations to `[batch, features]`. It takes the
+    place of the built-in network, which `d` and `convnet` describe.
+    """
+
+    kind: FeatureKind = option("inverse", "the observation, a fixed network or a trained one")
+    d: int = option(8, "features of a network", minimum=1, applies=_is_built_in_network)
+    hidden: int = hidden_option()
+    convnet: Convnet = convnet_option(_is_built_in_network)
+    _: KW_ONLY
+    module: nn.Module | None = None
+    layer_norm: bool = option(
+        False,
+        "standardise the features of each observation",
+        applies=lambda features: features.kind != "raw",
+    )
+    steadiness: Steadiness = option(
+        Steadiness(), applies=lambda features: features.kind == "steady"
+    )
+
+    @property
+    def is_trained(self) -> bool:
+        return self.kind in ("inverse", "steady")
+
+    def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> PyTree:
+        """The parameters, for observations like the one `obs`."""
+        if self.kind == "raw":
+            return {}
+        batch = self._inputs(with_batch_axis(obs))
+        return self._model(action_spec).init(key, batch, batch)
+
+    def width(self, obs: PyTree) -> int:
+        if self.kind == "raw":
+            return as_vector(obs, 0).size
+        if self.module is None:
+            return self.d
+        batch = as_float(with_batch_axis(obs))
+        shape = jax.eval_shape(self.module.init_with_output, jax.random.key(0), batch)[0].shape
+        if len(shape) != 2:
+            raise InputError(f"a module of features must give [batch, features], not {list(shape)}")
+        return shape[1]
+
+    def encode(self, params: PyTree, action_spec: ActionSpec, obs: PyTree) -> Array:
+        """A batch of observations to `[batch, width]`."""
+        if self.kind == "raw":
+            return as_vector(obs)
+        model = self._model(action_spec)
+        return jnp.asarray(model.apply(params, self._inputs(obs), method="encode"))
+
+    def with_noise(self, key: Array, batch: Transition) -> Transition:
+        """A flat batch, with the draws that `jitter` scales. `steady` features train on such."""
+        width = self.width(jax.tree.map(lambda leaf: leaf[0], batch.obs))
+        noise = jax.random.normal(key, (len(batch.valid), 2 * width), jnp.float32)
+        return batch._replace(extras=batch.extras | {"feature_noise": noise})
+
+    def pairs(
+        self, params: PyTree, action_spec: ActionSpec, batch: Transition
+    ) -> tuple[Array, Array, Array]:
+        """φ(s), φ(s′) and the inverse loss. Only trained features pass a gradient back."""
+        if self.kind == "raw":
+            before, after = (
+                self.encode(params, action_spec, x) for x in (batch.obs, batch.next_obs)
+            )
+        else:
+            model = self._model(action_spec).bind(params)
+            before, after = model.encode_pair(*map(self._inputs, (batch.obs, batch.next_obs)))
+            if self.kind == "inverse":
+                return before, after, model.feature_losses(before, batch.action, after)
+            if isinstance(model, SteadyModel):
+                return before, after, model.steady_losses(self.steadiness, before, after, batch)
+        return jax.lax.stop_gradient((before, after, jnp.zeros(len(before), before.dtype)))
+
+    def _inputs(self, obs: PyTree) -> PyTree:
+        return as_input(obs) if self.module is None else as_float(obs)
+
+    def _model(self, action_spec: ActionSpec) -> InverseModel:
+        built_in = Encoder(self.d, hidden=self.hidden, convnet=self.convnet)
+        encoder = built_in if self.module is None else self.module
+        encoder = LayerNormed(encoder) if self.layer_norm else encoder
+        if self.kind == "steady":
+            return SteadyModel(encoder, action_spec, self.hidden, self.convnet)
+        return InverseModel(encoder, action_spec, self.hidden)

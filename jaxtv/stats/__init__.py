@@ -1,0 +1,1 @@
+"""Estimates and intervals, for any table."""

@@ -1,0 +1,132 @@
+"""The three programs of a run in `Stages`. Between them its state is a list of plain arrays."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxtv._util.arrays import key_as_data
+from jaxtv.errors import InputError
+from jaxtv.sweeps.stages import Stages
+from jaxtv.tallies import Schedule, stacked
+from jaxtv.types import PyTree
+
+
+class Carry(NamedTuple):
+    leaves: list[Any]  # of the state
+    sums: Any  # see `Schedule`
+
+
+class StagedProgram:
+    """Traces each of the stages once, for one run.
+
+    - `init(inputs) -> Carry`
+    - `advance(first_call, end, carry, inputs) -> Carry`, so that one executable does any slice
+    - `finish(carry, inputs) -> outputs`
+    """
+
+    def __init__(
+        self,
+        stages: Stages,
+        arguments: Callable[[Any], tuple[Array, Any]],
+        outputs: Callable[[Any], Any],
+        inputs: Any,
+    ) -> None:
+        self._stages, self._arguments, self._outputs = stages, arguments, outputs
+        self._first_state = jax.jit(self._trace_first_state)
+        self._set_up = jax.jit(self._trace_set_up)
+        first_state, set_up = self._first_state.trace(inputs), self._set_up.trace(inputs)
+        self._jitted = [jax.jit(each) for each in (self._init, self._advance, self._finish)]
+        self.init = self._jitted[0].trace(inputs)
+        carry, call = self.init.out_info, jax.ShapeDtypeStruct((), np.int32)
+        carry = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), carry)
+        self.advance = self._jitted[1].trace(call, call, carry, inputs)
+        self.finish = self._jitted[2].trace(carry, inputs)
+        self.carry = carry
+        self.readers = first_state, set_up, self.finish  # those that see the config
+
+    def whole(self, inputs: Any) -> Any:
+        """All three in one program, which is what a fingerprint covers."""
+        init, advance, finish = self._jitted
+        span = np.int32(0), np.int32(self.schedule.calls)
+        return finish(advance(*span, init(inputs), inputs), inputs)
+
+    @property
+    def known_trips(self) -> dict[int, int]:
+        """For `estimate`: the loop's body, and how often a whole run takes it."""
+        loop = [eqn for eqn in self.advance.jaxpr.eqns if eqn.primitive.name == "while"][-1]
+        return {id(loop): self.schedule.calls}
+
+    def _trace_first_state(self, inputs: Any) -> list[Array]:
+        state, self._calls, self._steps_per_call = self._stages.start(*self._arguments(inputs))
+        state = jax.tree.map(jnp.asarray, state)
+        self._like = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), state)
+        self._key_kinds = [_key_kind(leaf) for leaf in jax.tree.leaves(state)]
+        self._stored = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in _flat(state)]
+        return _flat(state)
+
+    def _trace_set_up(self, inputs: Any) -> list[Any]:
+        """The kernel becomes a jaxpr, and this gives the values that it closes over."""
+        kernel = self._stages.kernel(*self._arguments(inputs))
+
+        def on_leaves(leaves: list[Array], index: Array) -> tuple[list[Array], Array]:
+            state, metrics = kernel(self._restored(leaves), index)
+            self._check_unchanged(state)
+            self.schedule = Schedule(self._calls, self._steps_per_call, tuple(metrics))
+            kept = zip(_flat(state), leaves, strict=True)
+            return [new.astype(old.dtype) for new, old in kept], stacked(metrics)
+
+        closed = jax.make_jaxpr(on_leaves)(self._stored, jax.ShapeDtypeStruct((), np.int32))
+        self._kernel = closed.jaxpr
+        return list(closed.consts)
+
+    def _init(self, inputs: Any) -> Carry:
+        return Carry(self._first_state(inputs), self.schedule.no_sums())
+
+    def _advance(self, first_call: Array, end: Array, carry: Carry, inputs: Any) -> Carry:
+        closed_over = self._set_up(inputs)
+
+        def call(index: Array, carry: Carry) -> Carry:
+            *leaves, metrics = jax.core.eval_jaxpr(self._kernel, closed_over, *carry.leaves, index)
+            return Carry(leaves, self.schedule.add(carry.sums, index, metrics))
+
+        return jax.lax.fori_loop(first_call, end, call, carry)
+
+    def _finish(self, carry: Carry, inputs: Any) -> Any:
+        state, record = self._restored(carry.leaves), self.schedule.record(carry.sums)
+        return self._outputs(self._stages.finish(*self._arguments(inputs), state, record))
+
+    def _restored(self, leaves: list[Array]) -> PyTree:
+        typed = (
+            leaf if kind is None else jax.random.wrap_key_data(leaf, impl=kind)
+            for leaf, kind in zip(leaves, self._key_kinds, strict=True)
+        )
+        return jax.tree.unflatten(jax.tree.structure(self._like), typed)
+
+    def _check_unchanged(self, state: PyTree) -> None:
+        problem = "the kernel must return a state like that of init"
+        before, after = jax.tree.structure(self._like), jax.tree.structure(state)
+        if before != after:  # type: ignore[operator]
+            raise InputError(f"{problem}, which is {before} and not {after}")
+        pairs = zip(jax.tree.leaves_with_path(self._like), jax.tree.leaves(state), strict=True)
+        for (path, old), leaf in pairs:
+            new = jax.typeof(leaf)
+            # A Python number takes the type that is there, as it does in a `scan`.
+            dtype = jnp.result_type(old.dtype, leaf) if new.weak_type else new.dtype
+            if (new.shape, dtype) != (old.shape, old.dtype):
+                change = f"{old.dtype}{list(old.shape)} and became {dtype}{list(new.shape)}"
+                raise InputError(f"{problem}, but state{jax.tree_util.keystr(path)} was {change}")
+
+
+def _key_kind(leaf: Array) -> Any:
+    is_key = jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+    return jax.random.key_impl(leaf) if is_key else None
+
+
+def _flat(state: PyTree) -> list[Array]:
+    """Without weak types, which an executable's inputs and outputs could not agree on."""
+    arrays = (key_as_data(jnp.asarray(leaf)) for leaf in jax.tree.leaves(state))
+    return [jax.lax.convert_element_type(array, array.dtype) for array in arrays]

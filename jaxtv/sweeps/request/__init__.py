@@ -1,0 +1,1 @@
+"""What a sweep is asked for. It loads neither JAX nor pandas."""

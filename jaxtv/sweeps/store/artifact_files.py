@@ -1,0 +1,147 @@
+"""Which file holds which run's artifacts."""
+
+import functools
+import hashlib
+import itertools
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jaxtv.config.schema import stored_form
+from jaxtv.errors import InputError
+from jaxtv.stats.columns import NONE
+from jaxtv.sweeps.store.folder import Folder
+from jaxtv.sweeps.store.manifest import Manifest
+
+MAX_BYTES, MAX_FILES = 2 * 10**9, 4096
+BUDGET = f"the folder's budget of {MAX_BYTES // 10**9} GB and {MAX_FILES:,} files"
+_MAX_SPELLINGS = 64
+
+
+def _stem(identity: str) -> str:
+    return hashlib.sha256(identity.encode()).hexdigest()[:16]
+
+
+def artifact_path(folder: Folder, identity: str, seed: int) -> Path:
+    return folder.artifacts / f"{_stem(identity)}-{seed}.npz"
+
+
+def stored_artifacts(folder: Folder, manifest: Manifest) -> dict[tuple[str, int], Path]:
+    """The file of each point and seed that has one."""
+    points = {point: point for point in manifest.points()} | manifest.upgrades
+    by_stem = {_stem(stored): now for stored, now in points.items()}
+    named = ((*path.stem.partition("-")[::2], path) for path in folder.artifacts.glob("*.npz"))
+    return {
+        (by_stem[stem], int(seed)): path
+        for stem, seed, path in named
+        if stem in by_stem and seed.isdecimal()
+    }
+
+
+def first_seed_over_budget(folder: Folder, seeds: list[np.ndarray], sizes: list[int]) -> int | None:
+    """If runs are kept from the lowest seed up. Each program has its `seeds`, and a run's size."""
+    stored = [path.stat().st_size for path in folder.own_files(folder.artifacts)]
+    joined = np.concatenate([np.empty(0, np.int64), *seeds])
+    order = np.argsort(joined, kind="stable")
+    totals = sum(stored) + np.repeat(sizes, list(map(len, seeds)))[order].cumsum()
+    fitting = max(min(int((totals <= MAX_BYTES).sum()), MAX_FILES - len(stored)), 0)
+    return int(joined[order[fitting]]) if fitting < len(joined) else None
+
+
+def find_file(folder: Folder, row: Mapping[str, Any] | pd.Series) -> Path:
+    """Of the one run that `row` singles out."""
+    return _file_named_by(folder, row) or _file_matching(folder, row)
+
+
+def _file_named_by(folder: Folder, row: Any) -> Path | None:
+    """A row with all its options spells its file's name, so that no manifest has to be read."""
+    given = row.index if isinstance(row, pd.Series) else row
+    names = getattr(row, "attrs", {}).get("options") or [n for n in given if n != "seed"]
+    if "seed" not in row or not all(name in row and np.ndim(row[name]) == 0 for name in names):
+        return None
+    values = [_stored(name, row[name]) for name in names]
+    if any(isinstance(value, str) and (value == NONE or _is_json(value)) for value in values):
+        return None  # it may be the table's text for a value of another type
+    # A column of whole numbers with a gap holds floats.
+    spellings = [[x, int(x)] if isinstance(x, float) and x.is_integer() else [x] for x in values]
+    for spelling in itertools.islice(itertools.product(*spellings), _MAX_SPELLINGS):
+        identity = json.dumps(dict(zip(names, spelling, strict=True)), sort_keys=True)
+        if (path := artifact_path(folder, identity, int(row["seed"]))).exists():
+            return path
+    return None
+
+
+def _file_matching(folder: Folder, row: Any) -> Path:
+    if not folder.manifest_path.is_file():
+        folder.read_manifest()  # says what is wrong
+    status = folder.manifest_path.stat()
+    index = _index(folder.path.resolve(), (status.st_ino, status.st_mtime_ns, status.st_size))
+    wanted = {name: _stored(name, row[name]) for name in index.options if name in row}
+    points = index.matching(wanted, is_from_table=isinstance(row, pd.Series))
+    if len(points) != 1:
+        raise InputError(f"{len(points)} points in {folder.path} match {wanted}: one must")
+    stored_as = index.stored_as[points[0]]
+    if "seed" in row:
+        seed = int(row["seed"])
+    else:
+        files = (file for name in stored_as for file in folder.artifacts.glob(f"{_stem(name)}-*"))
+        seeds = (file.name.partition("-")[2].removesuffix(".npz") for file in files)
+        seed = min((int(seed) for seed in seeds if seed.isdecimal()), default=0)
+    for path in (artifact_path(folder, identity, seed) for identity in stored_as):
+        if path.exists():
+            return path
+    raise InputError(f"seed {seed} has no artifacts: run it again with artifacts all")
+
+
+class _PointIndex:
+    """A manifest's points by the values of their options."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.options = manifest.options
+        self.stored_as = {point: [point] for point in manifest.points()}
+        for old, now in manifest.upgrades.items():
+            self.stored_as.setdefault(now, [now]).append(old)
+        self._values = {point: json.loads(point) for point in self.stored_as}
+        self._having: dict[tuple[str, Any], set[str]] = {}
+        for point, values in self._values.items():
+            for name in self.options:
+                value = values.get(name)
+                spellings = [json.dumps(value), *([NONE] if value is None else [])]
+                for key in spellings if isinstance(value, list) else (*spellings, value):
+                    self._having.setdefault((name, key), set()).add(point)
+
+    def matching(self, wanted: Mapping[str, Any], is_from_table: bool) -> list[str]:
+        """Where 1, 1.0 and "1" all match, a table holds the JSON of the one that it means."""
+        keys = ((n, json.dumps(x) if isinstance(x, list) else x) for n, x in wanted.items())
+        fewest, *rest = sorted((self._having.get(key, set()) for key in keys), key=len) or [
+            set(self._values)
+        ]
+        points = [point for point in fewest if all(point in others for others in rest)]
+        for name, given in wanted.items():
+            text = given if is_from_table and isinstance(given, str) else json.dumps(given)
+            text = "null" if text == NONE else text
+            exact = [point for point in points if json.dumps(self._values[point].get(name)) == text]
+            points = exact or points
+        return points
+
+
+@functools.lru_cache(maxsize=4)
+def _index(folder: Path, manifest_version: tuple[int, ...]) -> _PointIndex:
+    return _PointIndex(Folder(folder).read_manifest())
+
+
+def _stored(name: str, given: Any) -> Any:
+    is_missing = not isinstance(given, list | tuple) and pd.isna(given)
+    return None if is_missing else stored_form(name, given)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except ValueError:
+        return False
+    return True
