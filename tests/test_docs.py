@@ -24,7 +24,7 @@ PAGES = {
 }
 EXAMPLE = re.compile(r"^```(python|sh|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # On any other page, `jaxtv run` is a whole study, and gets a dry run.
-RUN_IN_EARNEST = "tutorial", "paper", "your-experiment", "your-question", "folders"
+RUN_IN_EARNEST = "tutorial", "paper", "your-experiment", "your-question", "folders", "agents", "tvs"
 QUICK = "your-experiment", "probes", "aggregates"
 OTHER_PROGRAMS = "dask", "make", "pip", "python", "tensorboard"
 
@@ -69,8 +69,12 @@ def run_command(line, in_earnest):
             arguments += ["--tv", "slot"]  # each further kind of TV is three more programs to trace
         if "studies/evidence.toml" in arguments:
             arguments += ["--bonus", "count", "--world", "four-rooms"]  # all take minutes to trace
-        arguments += ["--dry-run"] * (arguments[0] == "run" and not in_earnest)
-        assert main(arguments) == 0, line
+        arguments += ["--dry-run"] if arguments[0] == "run" and not in_earnest else []
+        if "--help" in arguments:
+            with pytest.raises(SystemExit, match="0"):
+                main(arguments)
+        else:
+            assert main(arguments) == 0, line
     else:
         assert program in OTHER_PROGRAMS
 
