@@ -1,6 +1,8 @@
 """Curiosity research in JAX. Importing this package loads nothing until a name is used."""
 
+import ast
 import importlib.util
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
@@ -32,25 +34,12 @@ if TYPE_CHECKING:  # `X as X` tells a type checker that the name is public
     from jaxtv.sweeps.store.repairing import repair as repair
     from jaxtv.tallies import Record as Record
 
-_NAMES_BY_MODULE = {
-    "jaxtv.errors": "InputError OptionError",
-    "jaxtv.config.options": "Config option",
-    "jaxtv.reports": "plot plot_profile report tabulate",
-    "jaxtv.stats.aggregates": "aggregate performance_profile probability_of_improvement",
-    "jaxtv.sweeps.store.artifacts": "load_artifacts",
-    "jaxtv.sweeps.engine": "sweep",
-    "jaxtv.sweeps.experiment": "Experiment",
-    "jaxtv.sweeps.store.folder": "load",
-    "jaxtv.sweeps.store.merging": "merge",
-    "jaxtv.sweeps.compile.outputs": "Curve",
-    "jaxtv.sweeps.request.ranges": "Range",
-    "jaxtv.sweeps.store.repairing": "repair",
-    "jaxtv.sweeps.stages": "Stages Start",
-    "jaxtv.stats.summaries": "paired_difference summarize",
-    "jaxtv.sweeps.execute.watching": "Progress",
-    "jaxtv.tallies": "Record",
+# The imports above never run. They are read for the module in which each name lives.
+_HOMES = {
+    node.names[0].name: str(node.module)
+    for node in ast.walk(ast.parse(Path(__file__).read_bytes()))
+    if isinstance(node, ast.ImportFrom) and node.names[0].asname
 }
-_HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 __all__ = sorted(_HOMES)
 
 

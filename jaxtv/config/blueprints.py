@@ -123,7 +123,7 @@ def _without_addresses(value: Any) -> str:
 
 
 def _parameters(function: Any) -> dict[str, tuple[Option, Any]]:
-    fields = {f.name: f for f in dataclasses.fields(function)} if _has_fields(function) else {}
+    fields = getattr(function, "__dataclass_fields__", {}) if isinstance(function, type) else {}
     try:
         inner: Any = function.func if isinstance(function, functools.partial) else function
         has_init = inspect.isclass(inner) and not issubclass(inner, tuple)
@@ -141,10 +141,6 @@ def _parameters(function: Any) -> dict[str, tuple[Option, Any]]:
         option = (field and field.metadata.get("jaxtv")) or Option()
         found[name] = dataclasses.replace(option, kind=kinds.get(name, Any)), default
     return found
-
-
-def _has_fields(function: Any) -> bool:
-    return isinstance(function, type) and dataclasses.is_dataclass(function)
 
 
 def _fields(name: str, option: Option, value: Any, is_default: bool = False) -> Fields:

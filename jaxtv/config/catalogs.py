@@ -3,13 +3,13 @@
 import contextlib
 import functools
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass
 from typing import Any
 
 from jaxtv.config.blueprints import Blueprint, unused_fields
 from jaxtv.config.hyperparameters import followed
 from jaxtv.config.parts import Fields, PartKind, ends_with, in_effect, values_of
-from jaxtv.config.references import SameObject, canonical, resolve
+from jaxtv.config.references import SameObject, canonical, look_up
 from jaxtv.errors import OptionError
 
 
@@ -19,8 +19,6 @@ class Catalog(PartKind):
 
     base: type
     built_in: Mapping[str, str]  # a reference for each name
-    # Fields that are no options, by the ending of their names, and the fact that each is told.
-    told: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def help(self) -> str:
@@ -34,7 +32,7 @@ class Catalog(PartKind):
 
     def offered(self, name: str) -> Fields:
         fields = self._blueprint(name).fields
-        return {option: each for option, each in fields.items() if not self._fact_of(option)}
+        return {option: each for option, each in fields.items() if not _is_state_count(option)}
 
     def choose(
         self,
@@ -43,18 +41,25 @@ class Catalog(PartKind):
         facts: Mapping[str, Any],
         idle: Collection[str] = (),
     ) -> Fields:
-        """Its options with their values in effect. Those that are `idle` do not apply."""
+        """Its options with their values in effect. One that does not apply keeps its default.
+
+        `facts` are what a default may follow, and `idle` names options that the run has no use for.
+        """
         fields = in_effect(self.offered(name), given, facts)
         unused = {*idle, *unused_fields(self.build(name, values_of(fields), facts))}
-        return {n: each._replace(applies=n not in unused) for n, each in fields.items()}
+        for option, default in in_effect(self.offered(name), {}, facts).items():
+            if option in unused:
+                kept = fields[option] if default.value is MISSING else default
+                fields[option] = kept._replace(applies=False)
+        return fields
 
     def build(self, name: str, chosen: Mapping[str, Any], facts: Mapping[str, Any]) -> Any:
         """The part, with the `chosen` values of its options."""
         blueprint, values = self._blueprint(name), dict(chosen)
-        for option in filter(self._fact_of, blueprint.fields):
-            if facts.get(fact := self._fact_of(option)) is None:
-                raise OptionError(self.choice, name, f"needs {fact}, which this world lacks")
-            values[option] = facts[fact]
+        for option in filter(_is_state_count, blueprint.fields):
+            if "world.state_count" not in facts:
+                raise OptionError(self.choice, name, "needs true states, which this world lacks")
+            values[option] = facts["world.state_count"]
         try:
             return followed(blueprint.build(values), {})  # so that the row's values stay in effect
         except OptionError as error:
@@ -66,20 +71,22 @@ class Catalog(PartKind):
             problem = f"{remedy}{error}" or "it fails an assertion"
             raise OptionError(self.choice, name, problem) from None
 
-    def _fact_of(self, option: str) -> str:
-        return next((fact for end, fact in self.told.items() if ends_with(option, end)), "")
-
     def _fits(self, value: Any) -> bool:
         return issubclass(value if isinstance(value, type) else type(value), self.base)
 
     def _find(self, name: str) -> Any:
-        if not self._fits(found := resolve(self.choice, name, self.built_in, self._fits)):
+        if not self._fits(found := look_up(self.choice, name, self.built_in, self._fits)):
             base = ".".join([*self.base.__module__.split(".")[:2], self.base.__name__])
             raise OptionError(self.choice, name, f"must be a {base}, or a subclass of it")
         return found
 
     def _blueprint(self, name: str) -> Blueprint:
         return _blueprint_of(SameObject(self._find(name)))
+
+
+def _is_state_count(field: str) -> bool:
+    """Such a field is no option: it is always the world's."""
+    return ends_with(field, "state_count")
 
 
 @functools.lru_cache(maxsize=256)

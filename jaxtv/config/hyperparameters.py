@@ -38,7 +38,8 @@ def followed(part: T, facts: Mapping[str, Any]) -> T:
     fitted, declared = copy.copy(part), options_of(part)
     for name, value in vars(part).items():
         if isinstance(value, Unstated):
-            value = facts.get(declared.get(name, Option()).follows or "") or plain(value)
+            fact = facts.get(declared.get(name, Option()).follows or "")
+            value = plain(value) if fact is None else fact
         vars(fitted)[name] = followed(value, facts)
     return fitted
 

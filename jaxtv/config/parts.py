@@ -34,6 +34,10 @@ class ShortName(NamedTuple):
     ending: str
     option: Option
 
+    @property
+    def pattern(self) -> str:
+        return f"*.{self.ending}"
+
 
 class Settings(dict[str, Any]):
     """The values that were given for a part's options. It can be hashed, so never change it.
@@ -91,8 +95,7 @@ class PartKind(abc.ABC):
 
     def expanded(self, chosen: Any, given: Mapping[str, Any]) -> dict[str, Any]:
         """What some `Settings` set in the part `chosen`."""
-        patterns = {name: f"*.{short.ending}" for name, short in self.short_names.items()}
-        short = {name: given[pattern] for name, pattern in patterns.items() if pattern in given}
+        short = {n: given[x.pattern] for n, x in self.short_names.items() if x.pattern in given}
         fields = self.offered(chosen)
         return self.settings(chosen, short) | {n: given[n] for n in fields if n in given}
 
@@ -101,24 +104,26 @@ class PartKind(abc.ABC):
     ) -> dict[str, Any]:
         """`Settings`, with what the keywords `typed` add to them."""
         changes, fields = self.settings(chosen, typed), self.offered(chosen)
-        if not may_replace and (twice := changes.keys() & earlier.keys()):
+        if not may_replace and (twice := changes.keys() & set(earlier)):
             raise InputError(f"{self.prefix}{min(twice)} is set twice: keep one")
         updated = {name: value for name, value in earlier.items() if name not in changes}
         for name, value in typed.items():
             short = self.short_names.get(name)
             if short and not self.targets(name, fields) and (why := short.option.if_idle([value])):
                 raise OptionError(name, value, why)
-            updated[f"*.{short.ending}" if short else name.removeprefix(self.prefix)] = value
+            updated[short.pattern if short else name.removeprefix(self.prefix)] = value
         return updated
 
     def checked(self, chosen: Any, given: Any) -> Settings:
+        """`given` in the options' own types, unless it names an unknown one or lacks one."""
         if not isinstance(given, Mapping):
             raise InputError(f"the options of a {self.choice} must be a dict, not {given!r}")
         fields = self.offered(chosen)
         made_for = getattr(given, "made_for", None)
         if made_for not in (None, self.identity(chosen)):
             return Settings()
-        if unknown := [str(n) for n in given if n not in fields and not str(n).startswith("*.")]:
+        patterns = [short.pattern for short in self.short_names.values()]
+        if unknown := [str(name) for name in given if name not in (*fields, *patterns)]:
             raise unknown_name(f"option of the chosen {self.choice}:", unknown[0], fields)
         known = self.expanded(chosen, given)
         if lacking := [n for n, each in fields.items() if each.value is MISSING and n not in known]:
@@ -184,9 +189,9 @@ def kinds_of(config: Any) -> dict[str, PartKind]:
 class ConfigOfParts(Config):
     """A config that names parts. It takes their options as keywords, and has them as attributes."""
 
-    def __init__(self, *values: Any, **given: Any) -> None:
+    def __init__(self, first: Any = None, /, **given: Any) -> None:
         fields = {field.name: field.default for field in dataclasses.fields(self) if field.init}
-        given = dict(zip(fields, values, strict=False), **given)
+        given = given if first is None else dict(**{next(iter(fields)): first}, **given)
         is_copy = fields.keys() <= given.keys()  # as `dataclasses.replace` makes
         vars(self).update({name: given.pop(name, default) for name, default in fields.items()})
         self._spell_choices()
@@ -223,14 +228,9 @@ class ConfigOfParts(Config):
         (field,) = (name for name, each in kinds_of(self).items() if each.choice == kind.choice)
         return kind.expanded(getattr(self, kind.choice), getattr(self, field))
 
-    def settled(self) -> Self:
-        """As a row stores it: without the settings that do not apply."""
-        changes: dict[str, Any] = {}
-        for field, kind in kinds_of(self).items():
-            fields, given = self.part_fields()[kind.choice], self.given(kind)
-            if len(kept := {n: x for n, x in given.items() if fields[n].applies}) < len(given):
-                changes[field] = kept
-        return dataclasses.replace(self, **changes) if changes else self
+    def decided(self) -> Self:
+        """As a row stores it, with a part's name in place of any choice that is `auto`."""
+        return self
 
     def _spell_choices(self) -> None:
         Config.__post_init__(self)

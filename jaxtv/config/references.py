@@ -37,7 +37,7 @@ def look_first_in(folder: Path) -> None:
     sys.path.insert(0, str(folder.resolve()))
 
 
-def resolve(
+def look_up(
     kind: str,
     name: str,
     built_in: Mapping[str, str],

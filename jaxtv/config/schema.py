@@ -210,7 +210,7 @@ class Schema:
             chosen, base = values[kind.choice], getattr(self.config, name)
             values[name] = kind.expanded(chosen, base) | kind.settings(chosen, typed)
         config = dataclasses.replace(self.config, **values)
-        config = config.settled() if kinds else config
+        config = config.decided() if kinds else config
         defaults = {
             field.name: field.default
             for field in dataclasses.fields(config)
@@ -256,10 +256,11 @@ def with_tracers(config: Any, values: Mapping[str, Any], prefix: str = "") -> An
     if isinstance(config, Mapping):
         return _like(config, fields)
     for name, kind in kinds_of(config).items():
-        path, given = prefix + kind.prefix, dict(getattr(config, name))
+        path, given = prefix + kind.prefix, {}
         for option, field in config.part_fields()[kind.choice].items():
             # A float that is compiled in must not follow one that is traced.
-            if path + option in values or isinstance(field.value, float):
+            is_set = option in getattr(config, name) or isinstance(field.value, float)
+            if is_set or path + option in values:
                 given[option] = values.get(path + option, field.value)
         fields[name] = Settings(given, kind.identity(getattr(config, kind.choice)))
     config = copy.copy(config)

@@ -16,8 +16,10 @@ _CONSTANTS = {
     "episode_length",
     "resets_cheaply",
     "score",
+    "state_count",
     "successors",
 }
+_OF_A_STATE = {"achievements", "cell", "is_beside_tv", "state_id"}
 
 
 class Wrapper:
@@ -46,31 +48,13 @@ class Wrapper:
         return self.world.unwrapped_state(inner) if isinstance(self.world, Wrapper) else inner
 
     def __getattr__(self, name: str) -> Any:
+        if name in _OF_A_STATE:
+            return self._of_inner_state(getattr(self.world, name))
         if name not in _CONSTANTS and not (name == "goal" and self.keeps_rewards):
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
         return getattr(self.world, name)
 
     # Each of these raises AttributeError, and so is absent, where the inner world lacks it.
-
-    @property
-    def state_count(self) -> int:
-        return self.world.state_count
-
-    @property
-    def state_id(self) -> Callable[[PyTree], Array]:
-        return self._of_inner_state(self.world.state_id)
-
-    @property
-    def cell(self) -> Callable[[PyTree], Array]:
-        return self._of_inner_state(self.world.cell)
-
-    @property
-    def is_beside_tv(self) -> Callable[[PyTree], Array]:
-        return self._of_inner_state(self.world.is_beside_tv)
-
-    @property
-    def achievements(self) -> Callable[[PyTree], Array]:
-        return self._of_inner_state(self.world.achievements)
 
     @property
     def render(self) -> Callable[..., Array]:

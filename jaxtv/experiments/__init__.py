@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jaxtv.config.references import resolve
+from jaxtv.config.references import look_up
 from jaxtv.errors import InputError
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def find(name: str, near: Path = Path()) -> "Experiment":
     """
     from jaxtv.sweeps.experiment import Experiment
 
-    found = resolve("experiment", name, BUILT_IN, lambda value: isinstance(value, Experiment), near)
+    found = look_up("experiment", name, BUILT_IN, lambda value: isinstance(value, Experiment), near)
     if not isinstance(found, Experiment):
         raise InputError(f"{name} is no experiment: define jaxtv.Experiment(name, run, config)")
     return found

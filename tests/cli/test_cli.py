@@ -78,7 +78,7 @@ def workspace(tmp_path, monkeypatch):
         ("run closed-loop --world gymnax:CartPole-v1 --bonus count", "needs true states"),
         ("run closed-loop --world gymnax:CartPole-v1 --tv slot --tv-range nearby", "needs a grid"),
         ("run closed-loop --world gymnax:CartPole-v1 --bits 8", "a TV only if tv names one"),
-        ("run closed-loop --world gymnax:CartPole-v1 --size 5", "an option of the grids"),
+        ("run closed-loop --world gymnax:CartPole-v1 --size 5", "has no such option"),
         ("run closed-loop --world gymnax:CartPole-v1 --observation pixels", "no render method"),
         ("run nowhere:study", "no module 'nowhere'"),
         ("run nowhere.toml", "No such file"),
@@ -235,4 +235,4 @@ def test_a_terminal_without_greek_letters_gets_the_help():
 
 def test_a_grid_too_large_for_a_network_is_refused_with_a_remedy(capsys):
     assert main(["run", "closed-loop", "--size", "256", "--dry-run"]) == 2
-    assert "a side of 255: use pixels" in capsys.readouterr().err
+    assert "this has 65,568: use pixels" in capsys.readouterr().err

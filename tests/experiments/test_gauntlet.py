@@ -33,7 +33,7 @@ def table_of(entrant, none, oracle, task="cover", tv="slot", **columns):
     """A cell whose three bonuses have these results, seed by seed."""
     rows = [
         {"bonus": "mine", "coefficient": 0.1, "result": entrant, **columns},
-        course.baseline_settings(task) | {"result": none},
+        {"bonus": "none", "result": none},
         course.oracle_settings(task) | {"result": oracle},
     ]
     shared = {"task": task, "tv": tv, "diverged": False}

@@ -130,6 +130,8 @@ def test_a_short_name_is_only_a_way_to_type_an_option():
     assert hash(config) and dataclasses.replace(config, d=4).d == 4
     with pytest.raises(InputError, match="is set twice"):
         ClosedLoopConfig(d=4, bonus_options={"features.d": 3})
+    with pytest.raises(InputError, match="unknown option of the chosen bonus"):
+        ClosedLoopConfig(bonus_options={"*.dd": 4})
     with pytest.raises(InputError, match="did you mean steps"):
         ClosedLoopConfig(stepps=4)
 
@@ -186,6 +188,16 @@ def test_agents_have_their_own_options_and_share_the_plain_names():
     grid = {"agent": ["ppo", "mine:Leaning"], "tv": None}
     table = jaxtv.sweep(lambda _, c: {"y": c.learning_rate}, ClosedLoopConfig(), grid=grid, seeds=2)
     assert axes_of(table) == ["agent"]
+
+
+def test_an_option_that_does_not_apply_changes_nothing():
+    assert world_of(KEY, ClosedLoopConfig(during_press=1)).tv.during_press is None
+
+    def run(key, config):
+        return {"words": len(world_of(key, config).reset(key)[0].tv)}
+
+    asked = [{"tv": "blank", "screen": "gaussian"}, {"tv": "slot"}]
+    assert jaxtv.sweep(run, ClosedLoopConfig(), points=asked, seeds=1)["words"].tolist() == [1, 1]
 
 
 def test_the_arms_share_a_program():
@@ -372,14 +384,14 @@ def test_help_lists_the_chosen_parts_options_and_the_short_names(capsys):
         ("--d 8 --bonus.features.d 8", "bonus.features.d is set twice"),
         ("--world.size 5 --size 4", "world.size is set twice"),
         ("--bonus mine:CLIPPED_COUNTS --bonus.second.maximum 0", "--bonus.second.minimum 1.0: "),
-        ("--bonus mine:CLIPPED_COUNTS --world mine:Ring", "needs world.state_count"),
+        ("--bonus mine:CLIPPED_COUNTS --world mine:Ring", "needs true states"),
         ("--bonus etd --d 1", "--d 1: must be a whole number of at least 2"),
         ("--bonus reachability --rollout-length 16", "more steps than its far"),
         ("--bonus mine:Needy", "its weight has no default: set bonus.weight"),
         ("--world mine:bare_ring", "its cells has no default: set world.cells"),
         ("--world minigrid:BabyAI-GoTo", "BabyAI tasks are not implemented"),
         ("--world mine:Far", "must be a World, or make one: Far has no reset"),
-        ("--world mine:Ring --bonus count", "needs world.state_count"),
+        ("--world mine:Ring --bonus count", "needs true states"),
         ("--world minigrid:Fetch-8x8-N3", "the rules of FetchEnv are not implemented"),
         ("--world minigrid:Unlock --world.levels 0", "--world.levels 0: must be a whole number"),
         ("--tv slut", "choose from none, frozen, slot"),

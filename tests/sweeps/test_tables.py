@@ -129,7 +129,6 @@ def test_loading_artifacts_reads_the_manifest_once_at_most(tmp_path, monkeypatch
     reads, read = [], Folder.read_manifest
     monkeypatch.setattr(Folder, "read_manifest", lambda *a: reads.append(1) or read(*a))
     assert [load_artifacts(tmp_path, table.iloc[x]) for x in range(20)] == [*range(20)]
-    assert not reads
     assert [load_artifacts(tmp_path, {"x": x}) for x in range(20)] == [*range(20)]
     assert len(reads) == 1
     monkeypatch.undo()

@@ -8,7 +8,7 @@ import flax.linen as nn
 from jaxtv.agents.policies.feedforward import Feedforward
 from jaxtv.agents.policies.policy import Policy
 from jaxtv.agents.policies.recurrent import Recurrent
-from jaxtv.config.references import resolve
+from jaxtv.config.references import look_up
 from jaxtv.errors import OptionError
 from jaxtv.learning.convolutions import Convnet
 
@@ -22,7 +22,7 @@ def make_policy(network: Any, hidden: int, convnet: Convnet) -> Policy:
     """From a name, a `module:attribute`, a `Policy` or a Flax module."""
     found = network
     if isinstance(network, str) and ":" in network:
-        found = resolve("network", network, {}, _fits)
+        found = look_up("network", network, {}, _fits)
     elif isinstance(network, str) and network in NETWORKS:
         return NETWORKS[network](hidden, convnet)
     if not _fits(found):

@@ -22,7 +22,6 @@ from jaxtv.errors import InputError, OptionError
 from jaxtv.observations import Coded, as_one_array, one_array_shape
 from jaxtv.types import Discrete, PyTree
 
-NO_PLACES = "needs a grid, or a world with is_beside_tv: this one has no places"
 _TRACED, _STATIC = ("world", "tv", "visible_from"), ("bits", "scale")
 
 
@@ -68,7 +67,7 @@ class WithTV(Wrapper):
         except OptionError as error:
             raise OptionError("tv", error.value, error.problem) from None
         self.world, self.tv = world, replace(tv, **options) if options else tv
-        self.bits = _screen_size(self.tv)
+        self.bits = screen_size(self.tv)
         self.scale: int = Option(int, minimum=1).read("scale", scale)
         self.visible_from = _places(world, self.tv, visible_from)
         if not isinstance(spec := world.action_spec, Discrete):
@@ -198,7 +197,7 @@ class WithTV(Wrapper):
         return env
 
 
-def _screen_size(tv: TV) -> int:
+def screen_size(tv: TV) -> int:
     shown = jax.eval_shape(lambda: tv.show(tv.reset(jax.random.key(0))))
     if len(getattr(shown, "shape", ())) != 1 or not shown.size:
         raise InputError(f"{type(tv).__name__}.show must give one vector of numbers, not {shown}")
@@ -215,7 +214,8 @@ def _places(world: Any, tv: TV, visible_from: ArrayLike | None) -> Array | None:
     if tv.range == "everywhere" or isinstance(world, PlacesTV):
         return None
     if not isinstance(world, HasMap):
-        raise OptionError("tv.range", "nearby", NO_PLACES)
+        problem = "needs a grid, or a world with is_beside_tv: this one has no places"
+        raise OptionError("tv.range", "nearby", problem)
     distances = jnp.nan_to_num(world.distances(), posinf=-1)
     cell = (distances == jnp.ceil(distances.max() / 4)).argmax()
     return jnp.zeros(len(distances), bool).at[world.successors[cell]].set(True).at[cell].set(True)

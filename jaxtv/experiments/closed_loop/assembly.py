@@ -16,8 +16,8 @@ from jaxtv.agents.policies.distributions import distribution_for
 from jaxtv.config.parts import Fields, values_of
 from jaxtv.curiosity import Bonus
 from jaxtv.envs import Arm, Pixels, WithTV
-from jaxtv.envs.abilities import HasMap, PlacesTV, Renders, Waits
-from jaxtv.envs.tvs.wrapper import NO_PLACES
+from jaxtv.envs.abilities import Renders, Waits
+from jaxtv.envs.tvs.wrapper import screen_size
 from jaxtv.errors import InputError, OptionError
 from jaxtv.experiments.parts.agents import AGENT_KIND
 from jaxtv.experiments.parts.bonuses import BONUS_KIND
@@ -61,10 +61,8 @@ def resolve(config: Any) -> Resolved:
     facts |= _named("agent", values_of(agent))
     facts["world.episode_states"] = learner.episode_states(traits.facts["episode_length"])
 
-    choice, given, waits = _tv_of(config), config.given(TV_KIND), Waits in traits.abilities
-    tv = TV_KIND.choose(choice, given, facts, ["during_press"] if waits else [])
-    if tv and not waits and tv["during_press"].value is None:
-        tv["during_press"] = tv["during_press"]._replace(value=0)
+    choice = _tv_of(config)
+    tv = _choose_tv(choice, config.given(TV_KIND), facts, waits=Waits in traits.abilities)
     bonus = BONUS_KIND.choose(config.bonus, config.given(BONUS_KIND), facts)
     fields = {"world": world, "agent": agent, "tv": tv, "bonus": bonus}
     resolved = Resolved(fields, choice, traits, facts, is_drawn, sees_pixels)
@@ -80,13 +78,16 @@ def build(key: Array, config: Any) -> Parts:
     if resolved.is_drawn:
         world = Pixels(world, config.scale)
     if resolved.tv is not None:
-        world = WithTV(world, TV_KIND.build(resolved.tv, values["tv"], {}), scale=config.scale)
+        world = WithTV(
+            world, TV_KIND.build(resolved.tv, values["tv"], resolved.facts), scale=config.scale
+        )
     bonus = BONUS_KIND.build(config.bonus, values["bonus"], resolved.facts)
     return Parts(world, build_agent(config), bonus)
 
 
 def build_agent(config: Any) -> Agent:
-    return AGENT_KIND.build(config.agent, values_of(config.resolved.fields["agent"]), {})
+    resolved = config.resolved
+    return AGENT_KIND.build(config.agent, values_of(resolved.fields["agent"]), resolved.facts)
 
 
 def _named(source: str, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -100,9 +101,21 @@ def _tv_of(config: Any) -> Any:
     if config.world in GRIDS:
         return Arm.slot
     for name, value in config.given(TV_KIND).items():
-        problem = "this world has a TV only if tv names one, such as slot"
-        raise OptionError(f"tv.{name}", value, problem)
+        if value != TV_KIND.offered(Arm.slot)[name].value:
+            problem = "this world has a TV only if tv names one, such as slot"
+            raise OptionError(f"tv.{name}", value, problem)
     return None
+
+
+def _choose_tv(
+    name: Any, given: Mapping[str, Any], facts: Mapping[str, Any], waits: bool
+) -> Fields:
+    """During a press the world waits if it can, and otherwise takes action 0."""
+    if name is None or TV_KIND.offered(name)["during_press"].value is not None:
+        return TV_KIND.choose(name, given, facts)
+    if waits:
+        return TV_KIND.choose(name, given, facts, idle=["during_press"])
+    return TV_KIND.choose(name, {"during_press": 0, **given}, facts)
 
 
 def _check_world(name: str, resolved: Resolved) -> None:
@@ -112,11 +125,13 @@ def _check_world(name: str, resolved: Resolved) -> None:
         distribution_for(traits.action_spec)
     except InputError as error:
         raise OptionError("world", name, str(error)) from None
-    if tv.get("range") == "nearby" and not {HasMap, PlacesTV} & traits.abilities:
-        raise OptionError("tv.range", "nearby", NO_PLACES)
     inputs = math.prod(one_array_shape(traits.observation_shape))
-    inputs += tv.get("bits", 0)
+    inputs += (
+        0 if resolved.tv is None else screen_size(TV_KIND.build(resolved.tv, tv, resolved.facts))
+    )
     if inputs > MAX_UNITS and not resolved.sees_pixels:
         problem = f"a network reads at most {MAX_UNITS:,} inputs, and this has {inputs:,}"
         remedy = ": use pixels, with the icm convnet" if Renders in traits.abilities else ""
+        if size := resolved.fields["world"].get("size"):
+            raise OptionError("world.size", size.value, problem + remedy)
         raise OptionError("world", name, problem + remedy)

@@ -62,9 +62,9 @@ class ClosedLoopConfig(ConfigOfParts, Hyperparameters):
     def part_fields(self) -> dict[str, Fields]:
         return self.resolved.fields
 
-    def settled(self) -> Self:
-        config, tv = super().settled(), self.resolved.tv
-        return config if config.tv == tv else dataclasses.replace(config, tv=tv)
+    def decided(self) -> Self:
+        tv = self.resolved.tv
+        return self if self.tv == tv else dataclasses.replace(self, tv=tv)
 
     def policy(self, env: Any, params: PyTree) -> Any:
         """That of its agent with trained `params`, for `jaxtv.envs.rollout`."""

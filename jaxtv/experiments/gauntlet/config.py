@@ -63,7 +63,8 @@ class GauntletConfig(ConfigOfParts):
             arm = jnp.array([int(each.arm or 0) for each in TVS.values()], jnp.int32)[self.tv]
             share = jnp.array([each.share for each in TVS.values()], jnp.float32)[self.tv]
         # An entrant is alike in every task, so a count is not made episodic for MiniGrid.
-        lifelong = {"episodic": False} if self.bonus == "count" else {}
+        offered = BONUS_KIND.offered(self.bonus).items()
+        lifelong = {n: x.value for n, x in offered if x.follows == "world.has_many_levels"}
         given = self.coefficient
         return ClosedLoopConfig(
             self.bonus,

@@ -85,11 +85,6 @@ TVName = enum.IntEnum("TVName", list(TVS), start=0)  # type: ignore[misc]
 QUICK_TASK, QUICK_TVS = "cover", ("none", "slot", "nearby-flicker", "drift")
 
 
-def baseline_settings(task: str) -> dict[str, Any]:
-    """The options of the run that scores 0."""
-    return {"bonus": "none"}
-
-
 def oracle_settings(task: str) -> dict[str, Any]:
     """The options of the run that scores 1."""
     return {

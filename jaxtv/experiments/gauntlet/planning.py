@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jaxtv.errors import InputError
-from jaxtv.experiments.gauntlet.course import TASKS, baseline_settings, oracle_settings
+from jaxtv.experiments.gauntlet.course import TASKS, oracle_settings
 from jaxtv.sweeps.experiment import Pilot
 
 SEARCH_SEEDS = 1_000_000_000, 1_000_000_001
@@ -31,12 +31,9 @@ def plan(points: list[dict[str, Any]], seeds: Sequence[int], pilot: Pilot) -> li
     for place, point in enumerate(searched):
         results = [_mean_result(table) for table in tables[3 * place : 3 * place + 3]]
         point["coefficient"] = TASKS[point["task"]].coefficients[best_of_three(results)]
-    cells = dict.fromkeys((point["task"], point["tv"]) for point in points)
-    return points + [
-        {"task": task, "tv": tv} | settings(task)
-        for settings in (baseline_settings, oracle_settings)
-        for task, tv in cells
-    ]
+    cells = [{"task": point["task"], "tv": point["tv"]} for point in points]
+    oracles = [cell | oracle_settings(cell["task"]) for cell in cells]
+    return points + [cell | {"bonus": "none"} for cell in cells] + oracles
 
 
 def best_of_three(results: Sequence[float]) -> int:

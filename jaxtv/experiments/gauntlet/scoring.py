@@ -104,17 +104,13 @@ def labelled(table: pd.DataFrame) -> pd.DataFrame:
     table = table.reset_index(drop=True)
     is_oracle = pd.Series(False, table.index)
     for task in TASKS:
-        wanted = {"task": task} | oracle_settings(task)
-        is_oracle |= table.reindex(columns=list(wanted)).isin(_listed(wanted)).all(axis=1)
+        wanted = {name: [value] for name, value in ({"task": task} | oracle_settings(task)).items()}
+        is_oracle |= table.reindex(columns=list(wanted)).isin(wanted).all(axis=1)
     names = pd.Series(ORACLE, table.index, object)
     for name, rows in _entrants(table[~is_oracle]):
         names[rows.index] = name
     places = [table["tv"].map(list(TVS).index), table["task"].map(list(TASKS).index)]
     return table.assign(bonus=names).iloc[np.lexsort([*places, names.factorize()[0]])]
-
-
-def _listed(settings: dict[str, object]) -> dict[str, list[object]]:
-    return {name: [value] for name, value in settings.items()}
 
 
 def _entrants(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:

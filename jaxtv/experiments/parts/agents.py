@@ -4,4 +4,4 @@ from jaxtv.agents import Agent
 from jaxtv.config.catalogs import Catalog
 
 AGENTS = {"ppo": "jaxtv.agents:PPO"}
-AGENT_KIND = Catalog("agent", "", {}, Agent, AGENTS)
+AGENT_KIND = Catalog("agent", prefix="", short_names={}, base=Agent, built_in=AGENTS)

@@ -35,5 +35,4 @@ _SHORT_NAMES = {
     "stop_gradient": ShortName("stop_gradient", Option(Literal["auto"] | bool)),
     "episodic_counts": ShortName("episodic", Option(bool)),
 }
-_TOLD = {"state_count": "world.state_count"}
-BONUS_KIND = Catalog("bonus", "bonus.", _SHORT_NAMES, Bonus, BONUSES, _TOLD)
+BONUS_KIND = Catalog("bonus", "bonus.", _SHORT_NAMES, base=Bonus, built_in=BONUSES)

@@ -22,7 +22,7 @@ class _TVs(Catalog):
             return name
         if ":" not in name and name.lower() not in self.built_in:
             raise OptionError("tv", name, f"choose from {self.help}")
-        return super().spelled(name)
+        return Arm.slot if self._find(name) is RandomScreen else super().spelled(name)
 
     @property
     def help(self) -> str:
@@ -40,10 +40,11 @@ class _TVs(Catalog):
 
 
 def _is_arm(name: Any) -> bool:
+    """Or the tracer of one. `auto` has the options of an arm too."""
     return name == AUTO if isinstance(name, str) else name is not None
 
 
 _ENDINGS = {"tv_range": "range", "tv_mixing": "mixing"}
 _ENDINGS |= {name: name for name in ("bits", "redraw", "redraw_share", "screen", "during_press")}
 _SHORT_NAMES = {n: ShortName(end, options_of(RandomScreen())[end]) for n, end in _ENDINGS.items()}
-TV_KIND = _TVs("tv", "tv.", _SHORT_NAMES, TV, TVS)
+TV_KIND = _TVs("tv", prefix="tv.", short_names=_SHORT_NAMES, base=TV, built_in=TVS)

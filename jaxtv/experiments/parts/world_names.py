@@ -2,13 +2,13 @@
 
 import inspect
 
-from jaxtv.config.references import canonical, resolve
+from jaxtv.config.references import canonical, look_up
 from jaxtv.errors import InputError, OptionError
 
 GRIDS = {
     "room": "jaxtv.experiments.parts.worlds.grids:room",
     "four-rooms": "jaxtv.experiments.parts.worlds.grids:four_rooms",
-    "maze": "jaxtv.experiments.parts.worlds.grids:maze",
+    "maze": "jaxtv.envs:maze",
 }
 PACKAGES = {  # by the prefix of `--world PREFIX:NAME`, the function from NAME to its `Source`
     "minigrid": "jaxtv.experiments.parts.worlds.packages:minigrid_source",
@@ -43,7 +43,7 @@ def grid_name(name: str) -> str:
         problem = f"this experiment needs a grid; closed-loop takes {package}"
         raise OptionError("world", name, problem)
     if (name := spelled_world(name, ", ".join(GRIDS))) not in GRIDS:
-        build = resolve("world", name, GRIDS, callable)
+        build = look_up("world", name, GRIDS, callable)
         try:
             inspect.signature(build).bind("key", "size")
         except TypeError:

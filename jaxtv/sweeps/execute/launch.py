@@ -35,7 +35,7 @@ from jaxtv.sweeps.request.reading import Request
 from jaxtv.sweeps.store import provenance
 from jaxtv.sweeps.store.artifact_files import BUDGET, first_seed_over_budget, stored_artifacts
 from jaxtv.sweeps.store.artifacts import write_artifacts
-from jaxtv.sweeps.store.checkpoints import Checkpoints, Source
+from jaxtv.sweeps.store.checkpoints import Checkpoints, Signature
 from jaxtv.sweeps.store.folder import Folder, set_aside
 from jaxtv.sweeps.store.manifest import Manifest
 from jaxtv.sweeps.store.origins import Origin
@@ -50,7 +50,7 @@ class Launch:
     def __init__(self, request: Request, folder: Folder | None) -> None:
         self._request, self._folder = request, folder
         self._checkpoints: Checkpoints | None = None
-        self._sources: dict[int, Source] = {}  # by the `id` of a job
+        self._signatures: dict[int, Signature] = {}  # by the `id` of a job
         self._experiment, self._resolver = request.experiment, request.resolver
         self._programs = Programs(request.experiment.run, request.deterministic)
         self._resolver.settle = self._programs.settled
@@ -191,16 +191,21 @@ class Launch:
         for name, dtype in program.recipe.dtypes.items():
             values[name] = np.zeros(len(self._rows.identities), dtype)
             values[name][self._numbers[places]] = [point.traced[name] for point in points]
-        source_on = functools.partial(Source.of, self._experiment, program, values=values)
+        signature_on = functools.partial(Signature.of, self._experiment, program, values=values)
         saved = (
-            self._checkpoints.resume(runs, program, source_on, mixed) if self._checkpoints else []
+            self._checkpoints.resume(runs, program, signature_on, mixed)
+            if self._checkpoints
+            else []
         )
         runs, waiting = resumed_first(runs, saved)
         keeps = np.full(len(runs), bool(self._folder and program.has_artifacts))
         self._artifact_bytes.append(program.artifact_bytes)
         job = Job(portable, sizing, runs, keeps, values, program.cost.work, waiting)
         if program.staged:
-            job.schedule, self._sources[id(job)] = program.staged.schedule, source_on(platform)
+            job.schedule, self._signatures[id(job)] = (
+                program.staged.schedule,
+                signature_on(platform),
+            )
             seconds = slice_seconds(pool, sizing, program.staged.carry)
             job.slice_seconds = min(seconds, self._request.checkpoint_seconds)
         self._jobs.append((job, entry))
@@ -241,7 +246,7 @@ class Launch:
                 share = (result.paused.calls - result.first_call) / job.schedule.calls
                 news = watcher.see_slice(job.schedule, ids, result)
                 if checkpoints and not finished:  # last, so that no point goes untold
-                    checkpoints.note(ids, result.paused, self._sources[id(job)], result.seconds)
+                    checkpoints.note(ids, result.paused, self._signatures[id(job)], result.seconds)
             if finished:
                 watcher.see_rows(job.schedule, ids, finished.columns)
             advance(len(ids) * bool(finished), share * len(ids) * job.work, news)
@@ -251,7 +256,7 @@ class Launch:
             stack.callback(self._save_timings, record)
             watcher = stack.enter_context(self._watcher())
             advance = stack.enter_context(show_progress(*total, enabled=progress and bool(jobs)))
-            save = checkpoints.save_all if checkpoints and self._sources else None
+            save = checkpoints.save_all if checkpoints and self._signatures else None
             dispatch(jobs, pool, meanwhile, take, save)
             if left := self._manifest.drop_unfinished(self._rows):
                 problem = f"the folder no longer waits for {left:,} runs of an earlier command"

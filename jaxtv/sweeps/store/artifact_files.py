@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import itertools
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,7 +18,6 @@ from jaxtv.sweeps.store.manifest import Manifest
 
 MAX_BYTES, MAX_FILES = 2 * 10**9, 4096
 BUDGET = f"the folder's budget of {MAX_BYTES // 10**9} GB and {MAX_FILES:,} files"
-_MAX_SPELLINGS = 64
 
 
 def _stem(identity: str) -> str:
@@ -54,28 +52,6 @@ def first_seed_over_budget(folder: Folder, seeds: list[np.ndarray], sizes: list[
 
 def find_file(folder: Folder, row: Mapping[str, Any] | pd.Series) -> Path:
     """Of the one run that `row` singles out."""
-    return _file_named_by(folder, row) or _file_matching(folder, row)
-
-
-def _file_named_by(folder: Folder, row: Any) -> Path | None:
-    """A row with all its options spells its file's name, so that no manifest has to be read."""
-    given = row.index if isinstance(row, pd.Series) else row
-    names = getattr(row, "attrs", {}).get("options") or [n for n in given if n != "seed"]
-    if "seed" not in row or not all(name in row and np.ndim(row[name]) == 0 for name in names):
-        return None
-    values = [_stored(name, row[name]) for name in names]
-    if any(isinstance(value, str) and (value == NONE or _is_json(value)) for value in values):
-        return None  # it may be the table's text for a value of another type
-    # A column of whole numbers with a gap holds floats.
-    spellings = [[x, int(x)] if isinstance(x, float) and x.is_integer() else [x] for x in values]
-    for spelling in itertools.islice(itertools.product(*spellings), _MAX_SPELLINGS):
-        identity = json.dumps(dict(zip(names, spelling, strict=True)), sort_keys=True)
-        if (path := artifact_path(folder, identity, int(row["seed"]))).exists():
-            return path
-    return None
-
-
-def _file_matching(folder: Folder, row: Any) -> Path:
     if not folder.manifest_path.is_file():
         folder.read_manifest()  # says what is wrong
     status = folder.manifest_path.stat()
@@ -137,11 +113,3 @@ def _index(folder: Path, manifest_version: tuple[int, ...]) -> _PointIndex:
 def _stored(name: str, given: Any) -> Any:
     is_missing = not isinstance(given, list | tuple) and pd.isna(given)
     return None if is_missing else stored_form(name, given)
-
-
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except ValueError:
-        return False
-    return True

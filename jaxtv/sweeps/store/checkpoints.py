@@ -24,7 +24,7 @@ from jaxtv.sweeps.store.rows import Rows, point_of, run_ids, seed_of
 _DAMAGE = zipfile.BadZipFile, ValueError, EOFError, KeyError, TypeError, NotImplementedError
 
 
-class Source(NamedTuple):
+class Signature(NamedTuple):
     """What a checkpoint says of the code behind it."""
 
     program: dict[str, Any]  # its experiment, revision, platform and fingerprint
@@ -33,7 +33,7 @@ class Source(NamedTuple):
     @classmethod
     def of(
         cls, experiment: Experiment, program: Program, platform: str, values: Mapping[str, Any]
-    ) -> "Source":
+    ) -> "Signature":
         named = {"experiment": experiment.name, "revision": experiment.revision}
         fingerprint = program.lowering(platform).fingerprint
         return cls(named | {"platform": platform, "fingerprint": fingerprint}, values)
@@ -52,7 +52,7 @@ class _Stored(NamedTuple):
 class _Unsaved(NamedTuple):
     ids: np.ndarray
     paused: Paused
-    source: Source
+    signature: Signature
 
 
 class Checkpoints:
@@ -78,7 +78,11 @@ class Checkpoints:
             self._holding[path] = set(self._stored[path].ids.tolist())
 
     def resume(
-        self, runs: np.ndarray, program: Program, source_on: Callable[[str], Source], mixed: bool
+        self,
+        runs: np.ndarray,
+        program: Program,
+        signature_on: Callable[[str], Signature],
+        mixed: bool,
     ) -> list[tuple[np.ndarray, Paused]]:
         """The groups of these runs that can go on, each from its latest checkpoint."""
         groups = []
@@ -86,19 +90,19 @@ class Checkpoints:
             header, ids = self._stored[path]
             if not len(places := np.flatnonzero(np.isin(ids, runs))):
                 continue
-            source = source_on(header["program"]["platform"])
+            signature = signature_on(header["program"]["platform"])
             digests = [header["values"][place] for place in places]
-            if header["program"] != source.program or digests != source.digests(ids[places]):
+            if header["program"] != signature.program or digests != signature.digests(ids[places]):
                 self._refuse(path, mixed)
             elif program.staged and (paused := _read(path, header, program.staged.carry)):
                 groups.append((ids[places], paused.take(places)))
                 runs = np.setdiff1d(runs, ids)
         return groups
 
-    def note(self, ids: np.ndarray, paused: Paused, source: Source, seconds: float) -> None:
+    def note(self, ids: np.ndarray, paused: Paused, signature: Signature, seconds: float) -> None:
         """A chunk's latest state, which took `seconds`. It is saved if that is due."""
         chunk, now = int(ids[0]), time.monotonic()
-        self._unsaved[chunk] = _Unsaved(ids, paused, source)
+        self._unsaved[chunk] = _Unsaved(ids, paused, signature)
         if now - self._saved_at.setdefault(chunk, now - seconds) >= self._seconds:
             self._save(chunk)
 
@@ -119,10 +123,14 @@ class Checkpoints:
                 self._stored.pop(path, None)
 
     def _save(self, chunk: int) -> None:
-        ids, paused, source = self._unsaved[chunk]
+        ids, paused, signature = self._unsaved[chunk]
         points = [self._rows.identities[number] for number in point_of(ids)]
         runs = {"points": points, "seeds": seed_of(ids).tolist()}
-        about = {"program": source.program, "values": source.digests(ids), "calls": paused.calls}
+        about = {
+            "program": signature.program,
+            "values": signature.digests(ids),
+            "calls": paused.calls,
+        }
         header, carry = json.dumps(about | runs).encode(), paused.carry()
         # As bytes, since .npz cannot name bfloat16 and its kin.
         arrays: dict[str, Any] = {

@@ -5,7 +5,7 @@ import functools
 
 from jaxtv.config.options import options_of
 from jaxtv.config.parts import Fields, PartKind, ShortName
-from jaxtv.config.references import resolve
+from jaxtv.config.references import look_up
 from jaxtv.errors import InputError, OptionError
 from jaxtv.experiments.parts.world_names import (
     GRIDS,
@@ -45,13 +45,13 @@ def find_world(name: str) -> Source:
 
 @functools.cache
 def _built_in(name: str) -> Source:
-    return grid_source(name, resolve("world", name, GRIDS, callable), from_corner=True)
+    return grid_source(name, look_up("world", name, GRIDS, callable), from_corner=True)
 
 
 @functools.cache
 def _of_package(package: str, name: str) -> Source:
     try:
-        return resolve("world", package, PACKAGES, callable)(name)
+        return look_up("world", package, PACKAGES, callable)(name)
     except OptionError:
         raise
     except InputError as error:

@@ -12,7 +12,7 @@ from jaxtv import envs
 from jaxtv.config.blueprints import Blueprint
 from jaxtv.config.options import Unstated, option
 from jaxtv.config.parts import Fields
-from jaxtv.config.references import resolve
+from jaxtv.config.references import look_up
 from jaxtv.errors import OptionError
 from jaxtv.experiments.parts.world_names import GRIDS, NO_GRID
 from jaxtv.experiments.parts.worlds.source import Source, outline
@@ -33,12 +33,8 @@ def four_rooms(key: Array, size: int) -> envs.Grid:
     return envs.four_rooms(size)
 
 
-def maze(key: Array, size: int) -> envs.Grid:
-    return envs.maze(key, size)
-
-
 def make_grid(key: Array, name: str, size: int) -> envs.Grid:
-    if not isinstance(grid := resolve("world", name, GRIDS, callable)(key, size), envs.Grid):
+    if not isinstance(grid := look_up("world", name, GRIDS, callable)(key, size), envs.Grid):
         raise OptionError("world", name, NO_GRID)
     return grid
 

@@ -1,5 +1,6 @@
 """A user's world: an instance, a class, or a function that makes one."""
 
+import contextlib
 import functools
 import inspect
 from collections.abc import Mapping
@@ -10,17 +11,17 @@ import jax
 from jax import Array
 
 from jaxtv.config.blueprints import Blueprint
-from jaxtv.config.references import SameObject, resolve
+from jaxtv.config.references import SameObject, look_up
 from jaxtv.envs import Grid
 from jaxtv.errors import OptionError
 from jaxtv.experiments.parts.worlds.grids import grid_fields, grid_source
-from jaxtv.experiments.parts.worlds.source import METHODS, Source
+from jaxtv.experiments.parts.worlds.source import METHODS, Source, outline
 
 _KEY_NAMES = ("key", "rng")
 
 
 def own_source(name: str) -> Source:
-    return _source(name, SameObject(resolve("world", name, {}, _may_be_world)))
+    return _source(name, SameObject(look_up("world", name, {}, _may_be_world)))
 
 
 def _may_be_world(value: Any) -> bool:
@@ -66,11 +67,7 @@ def _makes_grid(function: Any) -> bool:
     """By trying a few sizes, since a layout may allow only some."""
     if any(field.value is MISSING for field in Blueprint(function, positional=2).fields.values()):
         return False
-    made: list[Any] = []
     for size in (9, 8, 16, 5):
-        try:
-            jax.eval_shape(lambda size=size: made.append(function(jax.random.key(0), size)))
-        except Exception:
-            continue
-        return isinstance(made[0], Grid)
+        with contextlib.suppress(Exception):
+            return isinstance(outline(lambda size=size: function(jax.random.key(0), size)), Grid)  # type: ignore[misc]
     return True  # making it at its real size will say what is wrong
