@@ -1,7 +1,6 @@
 """What every learner shares: acting, paying the bonus, and repeating that."""
 
 import abc
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -28,6 +27,7 @@ from jaxtv.tallies import Kernel, Record, Tally, repeat_and_record
 from jaxtv.types import PyTree
 
 _LONG_EPISODE, _UNSTATED_EPISODE = 4096, 100_000
+_OUTCOMES = "coverage", "diverged", "goal_rate", "press_rate", "score", "trapped"
 
 
 class AgentState(NamedTuple):
@@ -76,7 +76,7 @@ class Agent(Hyperparameters, abc.ABC):
     @abc.abstractmethod
     def learn(
         self, key: Array, state: AgentState, env: World, rollout: Rollout
-    ) -> tuple[AgentState, Mapping[str, Any]]:
+    ) -> tuple[AgentState, dict[str, Any]]:
         """The state with new `params`, and some numbers or `Tally`s, which become curves."""
 
     def init_optimizer(self, params: PyTree) -> PyTree:
@@ -155,11 +155,10 @@ class Agent(Hyperparameters, abc.ABC):
 
         acted = state._replace(episodes=episodes, bonus_state=bonus_state, scoring=scoring)
         learned = self.learn(learning_key, acted, env, rollout._replace(steps=steps))
-        if not (type(learned) is tuple and isinstance(learned[0], AgentState)):
+        if not (type(learned) is tuple and tuple(map(type, learned)) == (AgentState, dict)):
             wanted = "state._replace(params=...), and a dict of numbers"
             raise InputError(f"{type(self).__name__}.learn must return {wanted}")
-        tallies = {name: x if isinstance(x, Tally) else Tally(x) for name, x in learned[1].items()}
-        tallies["episode_return"] = rollout.episode_return
+        tallies = {"episode_return": rollout.episode_return}
         tallies |= {f"bonus_{name}": Tally(jnp.mean(value)) for name, value in logs.items()}
 
         monitored = state.monitored
@@ -168,6 +167,10 @@ class Agent(Hyperparameters, abc.ABC):
                 monitored = monitor.note_memories(monitored, state.scoring)
             monitored, measured = monitor.record(monitored, steps)
             tallies |= measured
+        for name, value in learned[1].items():
+            if name in (*tallies, *_OUTCOMES):
+                raise InputError(f"{type(self).__name__}.learn returns {name}, which is taken")
+            tallies[name] = value if isinstance(value, Tally) else Tally(value)
         return learned[0]._replace(monitored=monitored, updates=state.updates + 1), tallies
 
     def step_key(self, key: Array, index: Array | int) -> Array:

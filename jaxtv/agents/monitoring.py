@@ -50,7 +50,9 @@ def with_readings(
         is_due = (point_ends(updates).astype(np.int32) == index + 1).any()
         zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(read, state))
         readings = jax.lax.cond(is_due, read, lambda _: zeros, state)
-        return state, {**tallies} | {name: Tally(x, is_due) for name, x in readings.items()}
+        return state, dict(sorted(tallies.items())) | {
+            name: Tally(x, is_due) for name, x in readings.items()
+        }
 
     return kernel
 

@@ -61,7 +61,7 @@ def _flatten(group: Any) -> tuple[list[Any], _Outline]:
     children, entries = [], []
     for name in sorted(items, key=str):
         if _is_child(declared.get(name, Option()), value := items[name]):
-            children.append(value)
+            children.append(plain(value) if isinstance(value, Unstated) else value)
             value = _Child
         elif _is_group(value):
             inner, value = _flatten(value)

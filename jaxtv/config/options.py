@@ -13,7 +13,7 @@ from dataclasses import MISSING, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from jaxtv.errors import OptionError
+from jaxtv.errors import InputError, OptionError
 
 _FLOAT32_TINY, _FLOAT32_MAX = 1.1754944e-38, 3.4028234e38
 _PLAIN_KINDS = (int, float, str, tuple, list, Path, enum.Enum)
@@ -23,7 +23,11 @@ class Unstated:
     """Marks a default that nobody gave, so that it can be told from the same value when given."""
 
 
-class _UnstatedNumber(Unstated, int):
+class _UnstatedInt(Unstated, int):
+    pass
+
+
+class _UnstatedFloat(Unstated, float):
     pass
 
 
@@ -32,8 +36,8 @@ class _UnstatedText(Unstated, str):
 
 
 def unstated(value: Any) -> Any:
-    """Only whole numbers and text are marked. JAX would read a marked float as a 64-bit one."""
-    marked: Any = {int: _UnstatedNumber, str: _UnstatedText}.get(type(value))
+    """A boolean cannot be marked."""
+    marked: Any = {int: _UnstatedInt, float: _UnstatedFloat, str: _UnstatedText}.get(type(value))
     return marked(value) if marked else value
 
 
@@ -263,6 +267,11 @@ def _kind_of(value: Any) -> Any:
 
 @functools.cache
 def _declared_options(config_class: type) -> dict[str, Option]:
+    for field in dataclasses.fields(config_class):
+        stated = getattr(config_class, field.name, None)
+        if isinstance(stated, int | float | str) and stated is not field.default:
+            problem = f"{config_class.__name__}.{field.name} = {stated!r} would be ignored"
+            raise InputError(f"{problem}: annotate it, in a @dataclass(frozen=True)")
     return {
         field.name: dataclasses.replace(
             field.metadata.get("jaxtv", Option()), kind=_annotation(config_class, field)

@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+import difflib
 import functools
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import MISSING, dataclass
@@ -85,8 +86,6 @@ class PartKind(abc.ABC):
         for name, value in typed.items():
             if name in self.short_names and isinstance(value, str) and value.lower() == AUTO:
                 continue
-            if short := self.short_names.get(name):
-                value = _read(Field(short.option, None), name, value)
             for target in self.targets(name, fields):
                 if target in found:
                     raise OptionError(name, value, f"{self.prefix}{target} is set twice: keep one")
@@ -166,6 +165,8 @@ def in_effect(fields: Fields, given: Mapping[str, Any], facts: Mapping[str, Any]
             found[name] = Field(field.option, given[name])
         elif (fact := facts.get(field.follows or "")) is not None:
             found[name] = field._replace(value=_read(field, name, fact))
+        elif near := difflib.get_close_matches(field.follows or "", list(facts), 1, 0.9):
+            raise InputError(f"{name} follows {field.follows!r}: did you mean {near[0]}?")
     return found
 
 
@@ -203,6 +204,9 @@ class ConfigOfParts(Config):
                 vars(self)[field] = kind.updated(chosen, earlier, typed, may_replace=is_copy)
         if given:
             raise unknown_name("option", min(given), known)
+        if len(set(known)) < len(known):
+            problem = f"a part's field {max(known, key=known.count)} has the name of another option"
+            raise InputError(f"{problem}: rename it")
         self.__post_init__()
 
     def __post_init__(self) -> None:

@@ -13,7 +13,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from jaxtv.reports.marks import NO_RUNS, Mark, draw_curve, draw_series, few, points_to_draw
+from jaxtv.reports.marks import (
+    FEW_SEEDS,
+    NO_RUNS,
+    Mark,
+    draw_curve,
+    draw_series,
+    few,
+    points_to_draw,
+)
 from jaxtv.reports.tables import first_groups, point_text, sound, value_text
 from jaxtv.stats.columns import CURVE, CURVE_X
 from jaxtv.stats.intervals import Statistic, interval
@@ -135,11 +143,11 @@ def add_legend(figure: Figure, keeps_size: bool = False) -> None:
         figure.set_figheight(figure.get_figheight() + 0.2 * rows)
 
 
-def mark_of(rows: pd.DataFrame, metric: str) -> Mark:
+def mark_of(rows: pd.DataFrame, metric: str, most_runs: int = FEW_SEEDS) -> Mark:
     """What the tables say of one setting."""
     values = sound(rows)[metric].dropna()
     statistic, runs = usual_statistic(values), values.to_numpy(float)
-    shown = NO_RUNS if statistic == "proportion" else few(runs)
+    shown = NO_RUNS if statistic == "proportion" else few(runs, most_runs)
     return Mark(*interval(runs, statistic), shown).drawable()
 
 

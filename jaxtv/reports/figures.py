@@ -29,7 +29,7 @@ from jaxtv.sweeps.store.artifacts import load_artifacts
 _MAX_LINE_POINTS = 100
 _MAX_DOTS = 2000
 _MAX_SETTINGS, _MAX_TICKS = 24, 64
-MEANS_AND_TICKS = f"means with 95% intervals, and a tick per seed, up to {_MAX_TICKS}."
+MEANS_AND_TICKS = f"means with 95% intervals, and a tick for each of up to {_MAX_TICKS} seeds."
 _MAX_LABEL_LENGTH = 120
 
 
@@ -51,8 +51,11 @@ def metric_figures(table: pd.DataFrame, axes: list[str], metrics: Sequence[str])
         _against_number(table, name, [axis for axis in axes if axis != name], drawn)
         for name in numbers
     )
-    if not numbers:
-        plots = [_by_setting(table, axes, drawn) if axes else _over_seeds(table, drawn)]
+    if not axes:
+        plots = [_over_seeds(table, drawn)]
+    elif not numbers:
+        layout, _, note = by_setting(table, axes, [], {name: name for name in drawn})
+        plots = [layout.plot("metrics", f"The main metrics: {MEANS_AND_TICKS}", note)]
     for plot in plots:
         yield noted(*plot, others and f"Only the tables have {others}.")
 
@@ -85,8 +88,7 @@ def by_setting(
             panel.axhspan(place - 0.5, place + 0.5, color="0.95" if place % 2 else "1", linewidth=0)
             for runs, style in layout.lines(rows):
                 y = place + 0.8 * ((layout.names.index(style["label"]) + 0.5) / colours - 0.5)
-                ticks = sound(runs)[metric].dropna().to_numpy(float)[:_MAX_TICKS]
-                mark = mark_of(runs, metric)._replace(runs=ticks)
+                mark = mark_of(runs, metric, _MAX_TICKS)
                 panel.plot(mark.value, y, "o", markersize=4, **style)
                 draw_bars(panel, [y], [mark], style["color"], sideways=True)
         panel.set_yticks(range(len(groups)), names)
@@ -142,11 +144,6 @@ def _dots(table: pd.DataFrame, x: str, others: list[str], metrics: list[str]) ->
     if unmarked := [name for name in others if name not in kinds]:
         note += f" Dots also differ in {', '.join(unmarked)}."
     return layout, f"{note} Settings without a {x} are not drawn." if table[x].hasnans else note
-
-
-def _by_setting(table: pd.DataFrame, axes: list[str], metrics: list[str]) -> Plot:
-    layout, _, note = by_setting(table, axes, [], {name: name for name in metrics})
-    return layout.plot("metrics", f"The main metrics: {MEANS_AND_TICKS}", note)
 
 
 def _over_seeds(table: pd.DataFrame, metrics: list[str]) -> Plot:

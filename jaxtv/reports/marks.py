@@ -27,9 +27,9 @@ class Mark(NamedTuple):
         return Mark(*(np.where(np.isinf(part), np.nan, part)[()] for part in self))
 
 
-def few(runs: np.ndarray) -> np.ndarray:
+def few(runs: np.ndarray, most: int = FEW_SEEDS) -> np.ndarray:
     """The runs, if there are several, and too few for an interval to say much."""
-    return runs if 1 < len(runs) <= FEW_SEEDS else NO_RUNS
+    return runs if 1 < len(runs) <= most else NO_RUNS
 
 
 def points_to_draw(length: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Taking the best settings of a search, to run them on seeds that did not choose them."""
 
+import contextlib
 import json
 import os
 import sys
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from jaxtv.config.parts import part_of
-from jaxtv.config.schema import leaves, stored_form
+from jaxtv.config.schema import Schema, leaves, stored_form
 from jaxtv.errors import InputError, OptionError, unknown_name
 from jaxtv.stats.intervals import interval
 from jaxtv.stats.short_names import stored_columns
@@ -33,6 +34,8 @@ from jaxtv.sweeps.request.reading import Request, read_request
 from jaxtv.sweeps.store.folder import Folder
 from jaxtv.sweeps.store.rows import point_of, seed_of
 
+Settings = dict[str, Any]
+
 
 class Winners(NamedTuple):
     points: list[dict[str, Any]]  # the fewest settings that name each, with all of `apart`
@@ -51,11 +54,10 @@ class Winners(NamedTuple):
         axes = read_axes(schema, grid or {})
         if clash := [name for name in axes if schema.overlaps(name, self.searched)]:
             raise InputError(f"the search decides {min(clash)}: leave it out")
-        for typed in list(axes):
-            for name in schema.stored_names(typed, self.apart)[:1]:
-                read = (schema.all_options[name].read(name, value) for value in axes.pop(typed))
-                points = [each for value in read for each in self._at(points, name, value)]
-        offered = {*schema.all_options}
+        for name in [name for name in axes if schema.overlaps(name, self.apart)]:
+            read = (schema.typed_options[name].read(name, value) for value in axes.pop(name))
+            points = [each for value in read for each in self._at(schema, points, name, value)]
+        offered = {*schema.typed_options}
         for name in {name for point in points for name in point} - offered:
             warnings.warn(f"{name} is no option of these runs, and is left out", stacklevel=2)
         kept = {name for name in offered if not schema.overlaps(name, axes)}
@@ -71,17 +73,17 @@ class Winners(NamedTuple):
             raise InputError(f"{problem}: start from {fresh}")
         return request._replace(chosen_on=self.used_seeds.tolist())
 
-    def _at(self, points: list[dict[str, Any]], name: str, value: Any) -> list[dict[str, Any]]:
+    def _at(self, schema: Schema, points: list[Settings], name: str, value: Any) -> list[Settings]:
         """The winners with this value. A new value, such as a baseline, gets the defaults."""
-        if found := [point for point in points if point.get(name) == stored_form(name, value)]:
-            return found
-        if value != "none":
-            warnings.warn(f"{name}={value} was not searched, and runs untuned", stacklevel=3)
-        return [
-            {n: x for n, x in point.items() if n not in self.searched and not part_of(n, [name])}
-            | {name: value}
-            for point in points
-        ]
+        stored, own = stored_form(name, value), schema.stored_names(name, self.apart)
+        found = [point for point in points if all(point.get(n, stored) == stored for n in own)]
+        if not any(n in point for point in found for n in own):
+            if value != "none":
+                warnings.warn(f"{name}={value} was not searched, and runs untuned", stacklevel=3)
+            tuned = {n for x in points for n in x if n in self.searched or part_of(n, [name])}
+            found = [{n: x for n, x in point.items() if n not in tuned} for point in points]
+        kept = ({n: x for n, x in p.items() if not schema.overlaps(name, [n])} for p in found)
+        return [point | {name: value} for point in kept]
 
 
 def find_winners(
@@ -129,8 +131,8 @@ def find_winners(
         best, candidates = _best_of(own, searched, pooled)
         if best["__merit"].isna().all():
             raise InputError(f"no run has a {metric} at {group}: choose another metric")
-        for number in best["__point"].unique():
-            points.append(_fewest_settings(resolver, experiment, rows.identities[number], apart))
+        for identity in (rows.identities[number] for number in best["__point"].unique()):
+            points.append(_fewest_settings(resolver, experiment, identity, [*apart, *searched]))
         won.append(best.index)
         scored = best[metric][best["__merit"].notna()]
         score = interval(scored.to_numpy(float), usual_statistic(scored))[0]
@@ -197,21 +199,28 @@ def _standing(merits: pd.Series) -> tuple[float, float, float]:
 def _fewest_settings(
     resolver: Resolver, experiment: Experiment, identity: str, axes: Sequence[str] = ()
 ) -> dict[str, Any]:
-    """Without the defaults, which then follow another world or bonus as they usually do."""
+    """Those of `axes`, and no other default: it then follows a new world or bonus as usual."""
     wanted, schema = json.loads(identity), resolver.schema
-    named = [*schema.parts, *axes, *(name for name, _ in leaves(experiment.grid))]
-    settings = {name: wanted[name] for name in named if wanted.get(name) is not None}
-    resolver(settings)  # so that its parts' options are known, each before those that follow it
-    order = [name for name in dict.fromkeys([*schema.all_options, *wanted]) if name in wanted]
-    always_apply, found = set(schema.may_be_none), {}
-    for _ in range(len(order) + 1):
-        found = json.loads(resolver(settings).identity)
-        differing = [n for n in order if n not in settings and found.get(n) != wanted[n]]
-        # A null is an option that does not apply, unless nothing else explains it.
-        differing.sort(key=lambda name: wanted[name] is None and name not in always_apply)
-        if not differing:
-            break
-        settings[differing[0]] = wanted[differing[0]]
-    if any(found.get(name) != value for name, value in wanted.items()):
+    named = {*schema.parts, *axes, *(name for name, _ in leaves(experiment.grid))}
+    defaults = {n: stored_form(n, x) for n, x in leaves(schema.config) if n in schema.options}
+    # A null is an option that does not apply, unless the option takes None.
+    idle = [n for n, each in schema.options.items() if each.applies and "none" not in each.words]
+    settings = {
+        name: value
+        for name, value in wanted.items()
+        if name in named or value != defaults.get(name, ())
+        if name not in idle or value is not None
+    }
+
+    def makes_it(settings: Settings) -> bool:
+        with contextlib.suppress(InputError):
+            found = json.loads(resolver(settings).identity)
+            return all(found.get(name) == value for name, value in wanted.items())
+        return False
+
+    if not makes_it(settings):
         raise InputError(f"this experiment can no longer make the point {identity}")
-    return {name: wanted[name] for name in named if name in wanted} | settings
+    for name in sorted(settings.keys() - named):
+        if makes_it(fewer := {other: x for other, x in settings.items() if other != name}):
+            settings = fewer
+    return settings

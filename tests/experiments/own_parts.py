@@ -174,3 +174,12 @@ class Leaning(Agent):
 @dataclass(frozen=True)
 class Clashing(Leaning):
     scale: int = 1
+
+
+class Undecorated(Leaning):
+    learning_rate = 0.5
+
+
+@dataclass(frozen=True)
+class Mistyped(Far):
+    slots: int = option(100, follows="world.episode_state")

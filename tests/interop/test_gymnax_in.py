@@ -88,7 +88,7 @@ def test_what_cannot_work_names_its_cause_and_remedy(monkeypatch):
 )
 def test_every_world_with_discrete_actions_traces_in_the_closed_loop(name, capsys):
     status = main(f"run closed-loop --world gymnax:{name} --tv none slot --dry-run".split())
-    assert status == 0 or "its actions are continuous" in capsys.readouterr().err
+    assert status == 0 or "for continuous ones" in capsys.readouterr().err
 
 
 def test_the_simple_bandit_pays_each_of_its_rewards_on_one_arm():

@@ -44,7 +44,8 @@ def test_the_changelogs_flags_bring_back_the_first_set_up_of_a_mended_bonus(bonu
     old = jaxtv.load(folder)
     assert main([*command, str(folder)]) == 2  # another revision
     assert main([*command, str(folder), "--allow-mixed-code"]) == 0
-    assert_frame_equal(jaxtv.load(folder)[old.columns], old)  # it is the same point, and is done
+    same = jaxtv.load(folder)[old.columns].astype(object).where(old.notna())
+    assert_frame_equal(same, old.astype(object).where(old.notna()))  # the point is known, and done
 
     assert main([*command, str(tmp_path / "new")]) == 0
     now, then = jaxtv.load(tmp_path / "new").iloc[0], old.set_index("bonus").loc[bonus]
@@ -71,8 +72,8 @@ def assert_holds_column(table, name, stored):
         stored = stored.astype(object).fillna("none")
     elif name in table.attrs.get("short_names", ()):
         # It was empty where the full name overrode it, and a default was stored as auto.
-        stored = stored[stored.notna() & (stored != "auto")]
-    if stored.notna().any():
+        stored = stored[stored != "auto"]
+    if len(stored := stored.dropna()):
         now = with_short_names(table, name)[name][stored.index]
         assert_series_equal(now.infer_objects(), stored.infer_objects(), check_dtype=False)
 

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from matplotlib.collections import PathCollection
 
 import jaxtv
 from jaxtv import InputError
@@ -99,7 +100,9 @@ def drawn(panel, sideways=False):
     """The first estimate, its interval, and the runs."""
     along, (bars, *runs) = int(not sideways), panel.collections
     ends = [panel.get_lines()[0].get_xydata()[0, along], *bars.get_segments()[0][:, along]]
-    return ends, np.concatenate([[], *(each.get_offsets()[:, along] for each in runs)])
+    return ends, np.concatenate(
+        [[], *(each.get_offsets()[:, along] for each in runs if isinstance(each, PathCollection))]
+    )
 
 
 @pytest.mark.parametrize("values", [[0.2, 0.5, 0.6], [3, 9, 4], [True, False, True], [True] * 3])

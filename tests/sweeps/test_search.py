@@ -12,6 +12,7 @@ import jaxtv
 from jaxtv import InputError, Range
 from jaxtv.cli import main
 from jaxtv.experiments import closed_loop
+from jaxtv.experiments.closed_loop import ClosedLoopConfig
 from jaxtv.sweeps.confirming import _fewest_settings
 from jaxtv.sweeps.request.reading import read_request
 
@@ -226,7 +227,22 @@ def test_a_stored_point_is_asked_for_again_by_what_was_given(grid):
     (point,) = request.points
     settings = _fewest_settings(request.resolver, plain, point.identity)
     assert read_request(plain, points=[settings]).points[0].identity == point.identity
-    assert settings.keys() <= {*grid, "world", "tv"}
+    assert len(settings.keys() - {"world", "tv", "agent", "bonus"}) == len(
+        grid.keys() - {"bonus", "tv"}
+    )
+
+
+def test_winners_keep_their_values_in_another_world_and_under_a_short_name(tmp_path):
+    tiny = ClosedLoopConfig(tv=None, environments=2, batch_size=32)
+    cheap = jaxtv.Experiment("cheap", lambda key, c: {"y": c.coefficient + 0.0}, tiny)
+    grid = {"bonus": ["icm", "rnd"], "d": [3, 5], "coefficient": "0.5:1"}
+    best = jaxtv.sweep(cheap, grid=grid, search=2, seeds=1, out=tmp_path)["y"].max()
+    cheap = dataclasses.replace(cheap, config=ClosedLoopConfig())
+    grid = {"world": "gymnax:CartPole-v1", "d": 5}
+    table = jaxtv.sweep(cheap, confirm=tmp_path, maximize="y", grid=grid, seeds=1)
+    assert table["bonus"].tolist() == ["icm", "rnd"] and table["y"].tolist() == [best] * 2
+    assert table["bonus.d"][1] == table["bonus.features.d"][0] == 5
+    assert table["batch_size"].tolist() == [32, 32] and table["discount"].tolist() == [0.99] * 2
 
 
 @pytest.mark.parametrize("goal", ["minimize", "maximize"])
@@ -240,3 +256,10 @@ def test_a_setting_that_mostly_reaches_its_threshold_beats_one_that_never_does(t
     assert set(jaxtv.sweep(race, confirm=tmp_path, seeds=1, **{goal: "steps"}, **given)["x"]) == {
         0.8
     }
+
+
+def test_a_winner_that_equals_its_default_does_not_follow_another_world(tmp_path):
+    cheap = jaxtv.Experiment("cheap", lambda key, c: {"y": c.coefficient + 0.0}, ClosedLoopConfig())
+    jaxtv.sweep(cheap, grid={"coefficient": [1, 0.1]}, seeds=1, out=tmp_path)
+    grid = {"world": "gymnax:CartPole-v1", "tv": None}
+    assert jaxtv.sweep(cheap, confirm=tmp_path, maximize="y", grid=grid, seeds=1)["y"].item() == 1

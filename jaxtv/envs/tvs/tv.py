@@ -8,6 +8,7 @@ from jax import Array
 
 from jaxtv.config.hyperparameters import Hyperparameters
 from jaxtv.config.options import option
+from jaxtv.errors import OptionError
 from jaxtv.types import PyTree
 
 
@@ -27,6 +28,11 @@ class TV(Hyperparameters, abc.ABC):
     during_press: int | None = option(
         None, "the world's action during a press, if it is not to wait", minimum=0
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.range not in ("everywhere", "nearby"):
+            raise OptionError("range", self.range, "every TV has this field: rename yours")
 
     @abc.abstractmethod
     def reset(self, key: Array) -> PyTree:

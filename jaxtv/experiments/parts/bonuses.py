@@ -30,8 +30,8 @@ BONUSES = {
 
 _SHORT_NAMES = {
     "features": ShortName("features.kind", Option(Literal["auto"] | FeatureKind)),
-    "d": ShortName("d", Option(int, minimum=1, maximum=1024)),
-    "bonus_learning_rate": ShortName("learning_rate", Option(float, minimum=0)),
+    "d": ShortName("d", Option(int)),
+    "bonus_learning_rate": ShortName("learning_rate", Option(float)),
     "stop_gradient": ShortName("stop_gradient", Option(Literal["auto"] | bool)),
     "episodic_counts": ShortName("episodic", Option(bool)),
 }

@@ -108,7 +108,7 @@ class Resolver:
             sources = [] if name in settings or part_of(name, schema.parts) else plain_choices
             if field.follows:
                 choice, _, fact = field.follows.partition(".")
-                sources = [*sources, choice, *([fact] if choice in plain_choices else [])]
+                sources = [*sources, fact if choice in plain_choices else choice]
             if sources:
                 schema.follows[name] = sorted({*schema.follows.get(name, ()), *sources})
 
