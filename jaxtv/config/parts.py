@@ -4,6 +4,7 @@ import abc
 import dataclasses
 import difflib
 import functools
+import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import MISSING, dataclass
 from typing import Any, NamedTuple, Self, TypeVar
@@ -165,8 +166,8 @@ def in_effect(fields: Fields, given: Mapping[str, Any], facts: Mapping[str, Any]
             found[name] = Field(field.option, given[name])
         elif (fact := facts.get(field.follows or "")) is not None:
             found[name] = field._replace(value=_read(field, name, fact))
-        elif near := difflib.get_close_matches(field.follows or "", list(facts), 1, 0.9):
-            raise InputError(f"{name} follows {field.follows!r}: did you mean {near[0]}?")
+        elif field.follows and (near := difflib.get_close_matches(field.follows, facts, 1, 0.9)):
+            warnings.warn(f"{name} follows {field.follows}: did you mean {near[0]}?", stacklevel=1)
     return found
 
 

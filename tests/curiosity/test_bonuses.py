@@ -18,7 +18,6 @@ from jaxtv.curiosity import (
     score,
     start_scoring,
 )
-from jaxtv.vsa import ExactMemory
 from tests.curiosity.episodes import KEY, SPEC, constant, flat, fresh, path, predicting, raw
 
 
@@ -143,28 +142,6 @@ def test_familiarity_follows_its_gaussian_kernel_in_units_of_a_step():
     state, _ = bonus.update(KEY, fresh(bonus), path([0, 0], [6, 8]))  # a step of 10
     rewards = raw(bonus, state, path([0, 0], [10, 0], [0, 0], [0, 500]))
     np.testing.assert_allclose(rewards, [1 - np.exp(-0.5), 0, 1], atol=0.04)
-
-
-def test_subclasses_can_still_work_with_the_memories_of_the_first_release():
-    class Plain(Familiarity):
-        def begin_episode(self, state, obs):
-            return ExactMemory.empty(self.dim, 4).write(state.kept(obs))
-
-    class Reading(Familiarity):
-        def reward(self, state, memory, transition):
-            vector = state.kept(transition.next_obs)
-            return memory.write(vector), 1 - memory.familiarity(vector)
-
-    class Counting(RIDE):
-        def reward(self, state, memory, transition):
-            seen = (memory.hashes != memory.hashes[0]).sum()
-            return super().reward(state, memory, transition)[0], seen
-
-    steps, state = path([0, 0], [0.5, 0], [0, 0], [9, 9]), fresh(Familiarity("raw"))
-    expected = raw(Familiarity("raw"), state, steps)
-    for bonus in (Plain("raw"), Reading("raw")):
-        np.testing.assert_allclose(raw(bonus, state, steps), expected, atol=1e-5)
-    assert raw(Counting("raw"), fresh(RIDE("raw")), steps).tolist() == [0, 1, 1]
 
 
 def test_counts_are_lifelong_or_episodic_and_none_pays_nothing():

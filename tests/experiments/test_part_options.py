@@ -176,6 +176,8 @@ def test_any_part_may_follow_the_world_or_the_agent():
     assert followed(**{"bonus.slots": 100}) == [100, 0.95, 9]  # its own default, and yet given
     assert followed(bonus="mine:FOLLOWING") == [100, 0.95, 9]
     assert points({"bonus": "mine:Following", "world": "mine:Ring"})["bonus.side"].item() == 3
+    with pytest.warns(UserWarning, match="did you mean world.episode_states"):
+        points({"bonus": "mine:Mistyped"})
     with pytest.raises(InputError, match=r"world\.NAME or agent\.NAME"):
         jaxtv.option(1, follows="episode_length")
 
@@ -403,7 +405,6 @@ def test_help_lists_the_chosen_parts_options_and_the_short_names(capsys):
         ("--agent mine:Leaning --clip-range 1", "unknown option '--clip-range'"),
         ("--agent mine:Clashing", "its field scale has the name of another option"),
         ("--agent mine:Undecorated", "learning_rate = 0.5 would be ignored"),
-        ("--bonus mine:Mistyped", "did you mean world.episode_states?"),
         ("--network lstm", "choose from feedforward, recurrent"),
         ("--network recurrent --sequence-length 24", "must divide the rollout_length"),
     ],

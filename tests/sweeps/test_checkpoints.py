@@ -195,7 +195,7 @@ def test_progress_gives_each_point_once_and_then_the_row(whole):
         np.testing.assert_allclose(places, whole["place_curve"][2], atol=1e-3)
         assert last.is_final and last.metrics["late"] == 189.5 and last.seed == 2
         assert last.options == {"calls": 200, "drift": 0.5}
-        assert (last.steps_per_second > 0) == (experiment.init is not None)
+        assert (last.steps_per_second > 0) == isinstance(experiment.run, jaxtv.Stages)
 
 
 def test_the_log_moves_within_a_run(monkeypatch, capsys):

@@ -228,7 +228,7 @@ def test_a_stored_point_is_asked_for_again_by_what_was_given(grid):
     settings = _fewest_settings(request.resolver, plain, point.identity)
     assert read_request(plain, points=[settings]).points[0].identity == point.identity
     assert len(settings.keys() - {"world", "tv", "agent", "bonus"}) == len(
-        grid.keys() - {"bonus", "tv"}
+        grid.keys() - {"bonus", "tv", "world"}
     )
 
 

@@ -59,7 +59,8 @@ def resolve(config: Any) -> Resolved:
     agent = AGENT_KIND.choose(config.agent, config.given(AGENT_KIND), facts, idle)
     learner = AGENT_KIND.build(config.agent, values_of(agent), facts)
     facts |= _named("agent", values_of(agent))
-    facts["world.episode_states"] = learner.episode_states(traits.facts["episode_length"])
+    states = learner.episode_states(traits.facts["episode_length"])
+    facts |= _named("world", {"episode_states": states})
 
     choice = _tv_of(config)
     tv = _choose_tv(choice, config.given(TV_KIND), facts, waits=Waits in traits.abilities)
