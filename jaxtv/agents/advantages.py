@@ -1,10 +1,11 @@
 """Generalised advantage estimation, from Schulman et al. 2016."""
 
 import chex
-import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
+
+from jaxtv.learning.recurrences import discounted_sums
 
 
 def advantages(
@@ -23,9 +24,4 @@ def advantages(
     chex.assert_equal_shape([rewards, values, next_values, terminated, truncated])
     errors = rewards + discount * jnp.where(terminated, 0, next_values) - values
     decays = jnp.where(terminated | truncated, 0, discount * gae_lambda).astype(errors.dtype)
-
-    def back(later: Array, step: tuple[Array, Array]) -> tuple[Array, Array]:
-        advantage = step[0] + step[1] * later
-        return advantage, advantage
-
-    return jax.lax.scan(back, jnp.zeros_like(errors[0]), (errors, decays), reverse=True)[1]
+    return discounted_sums(jnp.zeros_like(errors[0]), errors, decays, reverse=True)

@@ -59,11 +59,10 @@ def with_readings(
 
 def episode_totals(running: Array, values: Array, transitions: Transition) -> tuple[Array, Tally]:
     """Sums `values` within episodes: the sums that go on, and a tally of those that ended."""
-    ended = transitions.terminated | transitions.truncated
-
-    def add(running: Array, step: tuple[Array, Array]) -> tuple[Array, Array]:
-        total = running + step[0]
-        return jnp.where(step[1], 0, total), jnp.where(step[1], total, 0)
-
-    running, totals = jax.lax.scan(add, running, (values.astype(running.dtype), ended))
-    return running, Tally(totals.sum(), ended.sum())
+    ended, values = transitions.terminated | transitions.truncated, values.astype(running.dtype)
+    times = jnp.arange(len(ended))[:, None]
+    last_end = jnp.where(ended, times, -1).max(axis=0)
+    is_over, has_ended = times <= last_end[None], last_end >= 0
+    closed = values.sum(axis=0, where=is_over) + jnp.where(has_ended, running, 0)
+    running = values.sum(axis=0, where=~is_over) + jnp.where(has_ended, 0, running)
+    return running, Tally(closed.sum(), ended.sum())

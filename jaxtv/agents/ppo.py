@@ -22,7 +22,6 @@ from jaxtv.errors import InputError, OptionError
 from jaxtv.learning.convolutions import Convnet
 from jaxtv.learning.layout import squared_error
 from jaxtv.learning.training import Learner, fit_further
-from jaxtv.observations import Coded
 from jaxtv.tallies import Tally
 from jaxtv.types import PyTree
 
@@ -124,7 +123,7 @@ class PPO(Agent):
             return policy.apply(rollout.params, env.action_spec, *given)[1].values
 
         obs = policy_inputs(env, policy, flat(steps.extras["state"]))
-        if not isinstance(obs, Coded) and not jax.tree.leaves(rollout.memory):
+        if not jax.tree.leaves(rollout.memory):
             # The critic then drops out of the rollout's loop. One large product beats many small.
             values = values_of(((), obs)).reshape(values.shape)
         last = values_of((following.memory, policy_inputs(env, policy, following.worlds)))

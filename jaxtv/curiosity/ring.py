@@ -1,5 +1,6 @@
 """The last few vectors of an episode."""
 
+import functools
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -8,6 +9,8 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxtv.config.options import option
+
+_FEW_FEATURES = 16
 
 
 def capacity_option(default: int) -> Any:
@@ -48,7 +51,10 @@ class Ring(NamedTuple):
 
 def squared_distances(entries: Array, vector: Array) -> Array:
     """From `[features]` to each of `[features, entries]`."""
-    return jnp.square(entries - vector[:, None]).sum(axis=0)
+    squares = jnp.square(entries - vector[:, None])
+    if 0 < len(vector) <= _FEW_FEATURES:  # XLA would hand this to a library, at ten times the cost
+        return functools.reduce(jnp.add, squares)
+    return squares.sum(axis=0)
 
 
 def smallest(values: Array, count: int) -> Array:

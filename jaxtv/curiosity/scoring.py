@@ -16,6 +16,7 @@ from jaxtv.curiosity.bonus import Bonus
 from jaxtv.curiosity.transitions import as_arrays, as_batch
 from jaxtv.errors import InputError
 from jaxtv.learning.moments import Moments
+from jaxtv.learning.recurrences import discounted_sums
 from jaxtv.types import PyTree, Transition
 
 Normalizer = Literal["returns", "rewards", "none"]
@@ -80,11 +81,9 @@ def score(
     if normalizer == "none":
         return carry, rewards
 
-    def accumulate(returns: Array, step: tuple[Array, Array]) -> tuple[Array, Array]:
-        returns = jnp.where(step[1], discount * returns + step[0], returns).astype(jnp.float32)
-        return returns, returns
-
-    last, returns = jax.lax.scan(accumulate, carry.returns, (rewards, valid))
+    decays = jnp.where(valid, discount, 1).astype(jnp.float32)
+    returns = discounted_sums(carry.returns, rewards.astype(jnp.float32), decays)
+    last = returns[-1]
     moments = carry.moments.add(
         (returns if normalizer == "returns" else rewards).ravel(), valid.ravel()
     )

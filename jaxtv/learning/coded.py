@@ -7,10 +7,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.lax import optimization_barrier
 
 from jaxtv.learning.activations import elu
-from jaxtv.learning.kernels import UNCHECKED, affine, affine_of_rows, by_device, keep_layout
+from jaxtv.learning.kernels import UNCHECKED, affine_of_rows, by_device, dense, keep_layout
 from jaxtv.observations import Coded
 
 Layers = Sequence[dict[str, Array]]  # the parameters of an `MLP`
@@ -19,47 +18,50 @@ Activation = Callable[[Array], Array]
 _SLOTS_AT_ONCE = 7
 
 
-def code_table(networks: Sequence[Layers], x: Coded) -> Array:
-    """What each code adds to the first layers in each slot, `[slots * codes, units]`."""
+def code_table(layers: Layers, x: Coded) -> Array:
+    """What each code adds to the first layer in each slot, `[slots * codes, units]`."""
+    return _table(_by_kind(layers[0]["weights"], x)[0], x)
+
+
+@functools.partial(jax.jit, static_argnames="activation")  # traced once for each shape
+def apply_to_codes(
+    layers: Layers, x: Coded, table: Array | None = None, activation: Activation = elu
+) -> Array:
+    """What an `MLP` gives for `x.spelled()`, a batch. A loop should make `table` beforehand."""
+    first, *later = layers
+
+    def look_up() -> Array:
+        for_codes, for_rest = _by_kind(first["weights"], x)
+        rows = _table(for_codes, x) if table is None else table
+        first_rows = x.vocabulary_shape[0] * np.arange(x.codes.shape[1])
+        picks = x.codes.astype(np.int32) + first_rows[None]
+        total = _sum_of_rows(rows, picks.T.astype(np.int32), len(rows))
+        bias = first["bias"]
+        return total + (dense(for_rest, bias, x.rest) if x.rest.size else bias[None])
+
+    rows = by_device(
+        cpu=look_up, accelerator=lambda: x.spelled() @ first["weights"].T + first["bias"][None]
+    )
+    for layer in later[:-1]:
+        rows = dense(layer["weights"], layer["bias"], activation(rows))
+    for layer in later[-1:]:  # it is narrow, so the batch goes last
+        rows = keep_layout(affine_of_rows(layer["weights"], layer["bias"], activation(rows))).T
+    return rows
+
+
+def _by_kind(weights: Array, x: Coded) -> Sequence[Array]:
+    """Those that read the codes, and those that read the rest."""
+    rest = x.rest.shape[-1]
+    return jax.lax.split(weights, [weights.shape[1] - rest, rest], axis=1)
+
+
+def _table(weights: Array, x: Coded) -> Array:
     slots, shape = x.codes.shape[-1], x.vocabulary_shape
-    by_input = optimization_barrier(_joined(networks, "weights")[:, : slots * shape[1]].T)
+    by_input = keep_layout(weights.T)
     if isinstance(x.vocabulary, int):
         return by_input
     rows = jnp.broadcast_to(np.array(x.vocabulary, np.float32), (slots, *shape))
     return (rows @ by_input.reshape(slots, shape[1], -1)).reshape(slots * shape[0], -1)
-
-
-def apply_to_codes(
-    networks: Sequence[Layers], x: Coded, table: Array | None = None, activation: Activation = elu
-) -> list[Array]:
-    """What each `MLP` gives for `x.spelled()`, a batch. A loop should make `table` beforehand."""
-    weights = _joined(networks, "weights")
-
-    def look_up() -> Array:
-        rows = code_table(networks, x) if table is None else table
-        first_rows = x.vocabulary_shape[0] * np.arange(x.codes.shape[1])
-        picks = x.codes.astype(np.int32) + first_rows[None]
-        total = _sum_of_rows(rows, picks.T.astype(np.int32), len(rows))
-        return total + x.rest @ weights[:, -x.rest.shape[1] :].T if x.rest.size else total
-
-    first = by_device(cpu=look_up, accelerator=lambda: x.spelled() @ weights.T)
-    widths = [len(layers[0]["bias"]) for layers in networks]
-    parts = jax.lax.split(first + _joined(networks, "bias")[None], widths, axis=1)
-    pairs = zip(networks, parts, strict=True)
-    return [_later_layers(layers[1:], rows, activation) for layers, rows in pairs]
-
-
-def _later_layers(layers: Layers, rows: Array, activation: Activation) -> Array:
-    if not layers:
-        return rows
-    activity = affine_of_rows(layers[0]["weights"], layers[0]["bias"], activation(rows))
-    for layer in layers[1:]:
-        activity = affine(layer["weights"], layer["bias"], activation(activity))
-    return keep_layout(activity).T
-
-
-def _joined(networks: Sequence[Layers], name: str) -> Array:
-    return jnp.concatenate([layers[0][name] for layers in networks])
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2,))

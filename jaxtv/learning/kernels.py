@@ -49,6 +49,33 @@ def affine_of_rows(weights: Array, bias: Array, rows: Array) -> Array:
     return product + bias[:, None]
 
 
+@jax.custom_vjp
+def dense(weights: Array, bias: Array, rows: Array) -> Array:
+    """`affine`, from `[batch, inputs]` to `[batch, outputs]`."""
+    product = by_device(weights, rows, cpu=_cpu_dense, accelerator=lambda w, x: x @ w.T)
+    return product + bias[None]
+
+
+def _cpu_dense(weights: Array, rows: Array) -> Array:
+    # With few rows, repacking the weights would cost more than the product. One row is vmapped.
+    if 1 < len(rows) <= _FEW:
+        return optimization_barrier(weights @ optimization_barrier(rows.T)).T
+    return optimization_barrier(rows @ weights.T)
+
+
+def _cpu_dense_gradients(weights: Array, rows: Array, g: Array) -> Gradients:
+    # A product whose left operand is transposed takes a path that is five times slower.
+    if rows.shape[1] < g.shape[1]:
+        weight_gradient = optimization_barrier(optimization_barrier(rows.T) @ g).T
+    else:
+        weight_gradient = optimization_barrier(g.T) @ rows
+    return weight_gradient, g.sum(axis=0), g @ weights
+
+
+def _fusing_dense_gradients(weights: Array, rows: Array, g: Array) -> Gradients:
+    return g.T @ rows, g.sum(axis=0), g @ weights
+
+
 def _cpu_product(weights: Array, x: Array) -> Array:
     return _written_out(weights, x) if 0 < len(x) <= _THIN and x.shape[1] <= _FEW else weights @ x
 
@@ -65,7 +92,7 @@ def _cpu_gradients(weights: Array, x: Array, g: Array) -> Gradients:
 def _cpu_row_product(weights: Array, rows: Array) -> Array:
     if len(weights) <= _THIN:
         return jnp.stack([rows @ unit for unit in weights])
-    return optimization_barrier(rows @ weights.T).T
+    return _cpu_dense(weights, rows).T
 
 
 def _cpu_row_gradients(weights: Array, rows: Array, g: Array) -> Gradients:
@@ -114,5 +141,11 @@ affine_of_rows.defvjp(
     lambda weights, bias, rows: (affine_of_rows(weights, bias, rows), (weights, rows)),
     lambda saved, g: by_device(
         *saved, g, cpu=_cpu_row_gradients, accelerator=_fusing_row_gradients
+    ),
+)
+dense.defvjp(
+    lambda weights, bias, rows: (dense(weights, bias, rows), (weights, rows)),
+    lambda saved, g: by_device(
+        *saved, g, cpu=_cpu_dense_gradients, accelerator=_fusing_dense_gradients
     ),
 )

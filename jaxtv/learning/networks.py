@@ -43,7 +43,7 @@ class MLP(nn.Module):
         x = x if isinstance(x, Packed | Coded | jax.Array) else as_real(x, "the input")
         params = self.param("layers", self._initial_layers, x.shape[-1])
         if isinstance(x, Coded):
-            return apply_to_codes([params], x, activation=self.activation)[0]
+            return apply_to_codes(params, x, activation=self.activation)
         dtype = jnp.result_type(jnp.float32 if isinstance(x, Packed) else x, params[0]["weights"])
         layers = [(layer["weights"].astype(dtype), layer["bias"].astype(dtype)) for layer in params]
         # With the batch last, narrow layers still fill the vector registers.

@@ -17,7 +17,6 @@ from jaxtv.sweeps.execute.dispatch import Pool
 from jaxtv.sweeps.execute.dry_runs import join_dry_runs
 from jaxtv.sweeps.execute.hardware import local_worker_count
 from jaxtv.sweeps.execute.launch import Launch
-from jaxtv.sweeps.execute.shipping import PortableProgram
 from jaxtv.sweeps.execute.watching import Progress
 from jaxtv.sweeps.experiment import Experiment, Run
 from jaxtv.sweeps.pilots import planned
@@ -191,10 +190,10 @@ def _perform(
         else:
             pool = Pool(executor, _FOREIGN_WINDOW, None)
         launch.read_checkpoints(missing)
-        for number, (places, runs) in enumerate(each for each in missing if len(each[1])):
-            job = launch.add_job(places, runs, pool, progress, allow_mixed_code)
-            if pool.compiles_ahead and number == 0 and job.portable:  # while others are traced
-                pool.executor.submit(PortableProgram.prepare, job.portable, job.sizing.chunk)
+        stack.callback(launch.close)
+        for places, runs in missing:
+            if len(runs):
+                launch.add_job(places, runs, pool, progress, allow_mixed_code)
         launch.run(pool, progress, meanwhile)
         return launch.table()
 

@@ -41,7 +41,8 @@ class Feedforward(Policy):
         self, params: PyTree, action_spec: Discrete, memory: PyTree, obs: PyTree
     ) -> tuple[PyTree, Outputs]:
         if isinstance(obs, Coded):
-            actor, critic = apply_to_codes(_heads(params), obs, params.get("table"))
+            pairs = zip(_heads(params), params.get("tables", (None, None)), strict=True)
+            actor, critic = (apply_to_codes(layers, obs, table) for layers, table in pairs)
             return memory, Outputs(distribution_for(action_spec)(actor), critic)
         return memory, Outputs(*self._network(action_spec).apply(params, obs))
 
@@ -51,7 +52,7 @@ class Feedforward(Policy):
 
     def prepared(self, params: PyTree, obs: PyTree) -> PyTree:
         if isinstance(obs, Coded):
-            return params | {"table": code_table(_heads(params), obs)}
+            return params | {"tables": [code_table(layers, obs) for layers in _heads(params)]}
         return params
 
     def _network(self, action_spec: Discrete) -> "ActorCritic":

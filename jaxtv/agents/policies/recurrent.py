@@ -76,7 +76,7 @@ class Recurrent(Policy):
 
     def _read(self, params: PyTree, obs: PyTree) -> Array:
         if isinstance(obs, Coded):
-            return elu(apply_to_codes(_first_layer(params), obs, params.get("table"))[0])
+            return elu(apply_to_codes(_first_layer(params), obs, params.get("table")))
         return jnp.asarray(self._reader.apply(params["reader"], obs))
 
     def _outputs(self, params: PyTree, action_spec: Discrete, features: PyTree) -> Outputs:
@@ -110,5 +110,5 @@ class _Heads(nn.Module):
         return heads(features, self.action_spec, (self.hidden,))
 
 
-def _first_layer(params: PyTree) -> list[PyTree]:
-    return [params["reader"]["params"]["layer"]["layers"]]
+def _first_layer(params: PyTree) -> PyTree:
+    return params["reader"]["params"]["layer"]["layers"]

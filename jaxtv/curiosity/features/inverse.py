@@ -49,7 +49,10 @@ class InverseModel(nn.Module):
 
     def encode_pair(self, obs: PyTree, next_obs: PyTree) -> tuple[Array, Array]:
         """φ(s) and φ(s′)."""
-        if not isinstance(obs, Packed | Coded):
+        if isinstance(obs, Coded):  # whose first layers keep the batch first
+            both = jax.tree.map(lambda *pair: jnp.concatenate(pair), obs, next_obs)
+            return halve_batch(self.encode(both))
+        if not isinstance(obs, Packed):
             obs, next_obs = as_float(obs), as_float(next_obs)
         return halve_batch(self.encode(jax.tree.map(join_batches, obs, next_obs)))
 

@@ -2,6 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -53,17 +54,20 @@ class RandomScreen(TV):
         return self._draw(key)[0]
 
     def keys_for(self, own: Array, whole: Array) -> PyTree:
-        """A second key chooses the entries to resample, unless all are."""
-        is_whole = isinstance(self.redraw_share, float) and self.redraw_share == 1
-        return own, None if is_whole else draws.third(whole)
+        """A third key of the `whole` chooses the entries to resample."""
+        return own, whole
 
     def step(self, key: PyTree, state: Array, action: Array, pressed: Array) -> Array:
-        screen_key, share_key = key
+        screen_key, whole_key = key
         triggered = (self.arm == Arm.flicker.value) | ((self.arm == Arm.slot.value) & pressed)
         words, lot = self._draw(screen_key)
-        if share_key is not None:
-            flags = screens.chosen(share_key, self.bits, self.redraw_share)
-            words = state ^ ((state ^ words) & self._screen.mask(flags))
+
+        def in_part() -> Array:
+            flags = screens.chosen(draws.third(whole_key), self.bits, self.redraw_share)
+            return state ^ ((state ^ words) & self._screen.mask(flags))
+
+        if not (isinstance(self.redraw_share, float) and self.redraw_share == 1):
+            words = jax.lax.cond(self.redraw_share < 1, in_part, lambda: words)
         return jnp.where(triggered & (lot < self.redraw), words, state)
 
     def show(self, state: Array) -> Array:

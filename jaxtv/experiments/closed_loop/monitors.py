@@ -8,9 +8,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxtv.agents import Tally
-from jaxtv.agents.monitoring import episode_totals
 from jaxtv.envs import WithTV
 from jaxtv.envs.abilities import Achieves, HasCells, NumbersStates
+from jaxtv.learning.recurrences import light_scan
 from jaxtv.types import PyTree, Transition
 
 TRAPPED = 0.5  # the share of steps, pressing or watching, above which an agent is
@@ -22,8 +22,7 @@ def is_trapped(rates: dict[str, Array]) -> Array:
 
 
 class Seen(NamedTuple):
-    in_episode: Array  # [environment, cells] bool
-    cells: Array  # [environment], how many that is
+    in_episode: Array  # [word, environment] uint32, a bit for each cell
     ever: Array  # [cells] bool
 
 
@@ -41,13 +40,16 @@ class Behaviour:
     def start(self) -> Seen | tuple[()]:
         if self._cell is None:
             return ()
-        seen = jnp.zeros((self.environments, self._cell_count), bool)
-        return Seen(seen, jnp.zeros(self.environments, jnp.float32), seen[0])
+        bits = jnp.zeros((-(-self._cell_count // 32), self.environments), jnp.uint32)
+        return Seen(bits, jnp.zeros(self._cell_count, bool))
 
     def record(self, seen: PyTree, steps: Transition) -> tuple[PyTree, dict[str, Tally]]:
         tallies = {}
         if seen:
-            places = [_each(self._cell, steps.extras[name]) for name in ("state", "next_state")]
+            places = [
+                _each(self._cell, steps.extras[n]).astype(jnp.int32)
+                for n in ("state", "next_state")
+            ]
             seen, tallies["coverage"] = _cover(seen, places, steps)
         if isinstance(self.env, Achieves):
             ended = steps.terminated | steps.truncated
@@ -73,15 +75,16 @@ def _each(function: Callable[[PyTree], Array], states: PyTree) -> Array:
 
 
 def _cover(seen: Seen, places: list[Array], steps: Transition) -> tuple[Seen, Tally]:
-    cells = jnp.arange(len(seen.ever))[None, :]
+    """`places` are where each step began and where it ended."""
+    ended, words = steps.terminated | steps.truncated, jnp.arange(len(seen.in_episode))[:, None]
 
-    def visit(before: Array, step: tuple[Array, ...]) -> tuple[Array, Array]:
-        origin, arrival, ended = (x[:, None] for x in step)
-        after = before | (cells == origin) | (cells == arrival)
-        return after & ~ended, (after & ~before).sum(axis=1)
+    def visit(visited: Array, step: tuple[Array, ...]) -> tuple[Array, Array]:
+        *cells, ends = (x[None] for x in step)
+        for cell in cells:
+            bit = jnp.uint32(1) << (cell & 31).astype(jnp.uint32)
+            visited |= jnp.where(cell >> 5 == words, bit, 0)
+        return jnp.where(ends, 0, visited), jnp.where(ends, visited, 0)
 
-    in_episode, new = jax.lax.scan(
-        visit, seen.in_episode, (*places, steps.terminated | steps.truncated)
-    )
-    count, tally = episode_totals(seen.cells, new, steps)
-    return Seen(in_episode, count, seen.ever.at[jnp.stack(places)].set(True)), tally
+    in_episode, whole = light_scan(visit, seen.in_episode, (*places, ended))
+    tally = Tally(jnp.bitwise_count(whole).sum(dtype=jnp.float32), ended.sum())
+    return Seen(in_episode, seen.ever.at[jnp.stack(places)].set(True)), tally

@@ -146,17 +146,19 @@ class Program:
         one_run = self._one_run if is_as_traced else self._packed(self.traced)
         return _lower(one_run, width, devices, self._shapes())
 
-    def lower_stages(self, width: int, devices: Sequence[Any]) -> list[jax.stages.Lowered]:
-        """`lower`, for each program of its `staged`."""
+    def lower_stages(
+        self, width: int, devices: Sequence[Any]
+    ) -> Iterator[tuple[jax.stages.Lowered, Cost | None]]:
+        """`lower`, for `advance`, and then with their costs for `init`, `set_up` and `finish`."""
         staged = self.staged
         assert staged
         inputs, call = self._shapes(), jax.ShapeDtypeStruct((), np.int32)
-        advance = _replayed(staged.advance)
-        return [
-            _lower(_replayed(staged.init), width, devices, inputs),
-            _lower(advance, width, devices, staged.carry, inputs, shared=(call, call)),
-            _lower(self._packed(staged.finish), width, devices, staged.carry, inputs),
-        ]
+        given = staged.carry, inputs, staged.set_up.out_info
+        yield _lower(staged.advance, width, devices, *given, shared=(call, call)), None
+        for traced in (staged.init, staged.set_up):
+            yield _lower(_replayed(traced), width, devices, inputs), estimate(traced.jaxpr.jaxpr)
+        finish = _lower(self._packed(staged.finish), width, devices, staged.carry, inputs)
+        yield finish, estimate(staged.finish.jaxpr.jaxpr)
 
     def _packed(self, traced: Any) -> Callable[..., Any]:
         def packed(*arguments: Any) -> Any:

@@ -19,6 +19,7 @@ from jaxtv.config.schema import stored_form
 from jaxtv.errors import OptionError
 from jaxtv.sweeps.compile.programs import Program
 from jaxtv.sweeps.compile.tracing import Programs
+from jaxtv.sweeps.execute.ahead import Ahead
 from jaxtv.sweeps.execute.dispatch import Job, Pool, dispatch, resumed_first, slice_seconds
 from jaxtv.sweeps.execute.dry_runs import describe_programs
 from jaxtv.sweeps.execute.hardware import Hardware, local_hardware
@@ -65,6 +66,7 @@ class Launch:
         self._rows = Rows()
         self._numbers = np.empty(0, np.int64)  # of the points, in `_rows`
         self._compare = _read_comparison(self._experiment, self._resolver)
+        self._ahead = Ahead()
         self._start = time.perf_counter()
 
     def read_folder(self, allow_mixed_code: bool, may_write: bool) -> None:
@@ -154,7 +156,7 @@ class Launch:
 
     def add_job(
         self, places: list[int], runs: np.ndarray, pool: Pool, progress: bool, mixed: bool
-    ) -> Job:
+    ) -> None:
         """Traces and sizes one program."""
         executor, machines = pool.executor, 1 if pool.local_workers else _ASSUMED_MACHINES
         points = [self._points[place] for place in places]
@@ -210,7 +212,11 @@ class Launch:
             job.slice_seconds = min(seconds, self._request.checkpoint_seconds)
         self._jobs.append((job, entry))
         self._note_columns(program)
-        return job
+        if pool.compiles_ahead:
+            self._ahead.add(job)
+
+    def close(self) -> None:
+        self._ahead.close()
 
     def run(self, pool: Pool, progress: bool, meanwhile: Callable[[], object]) -> None:
         try:
@@ -222,8 +228,6 @@ class Launch:
 
     def _run(self, pool: Pool, progress: bool, meanwhile: Callable[[], object]) -> None:
         jobs = [job for job, _ in self._jobs]
-        pairs = itertools.pairwise(jobs if pool.compiles_ahead else ())
-        following = {id(job): after for job, after in pairs}
         record, checkpoints = self._record_request(), self._checkpoints
         origins = {id(job): Origin.of(self._code or {}, entry) for job, entry in self._jobs}
         self._programs.clear()
@@ -232,9 +236,7 @@ class Launch:
             _say(f"going on from the checkpoints of {resumed:,} runs", progress)
 
         def take(job: Job, ids: np.ndarray, result: Finished | Slice) -> None:
-            # Parts of a compile use one core, so it should not wait until the others are idle.
-            if (after := following.pop(id(job), None)) and after.portable:
-                pool.executor.submit(PortableProgram.prepare, after.portable, after.sizing.chunk)
+            self._ahead.go_on()
             record["chunk_seconds"] += result.seconds
             record["compile_seconds"] += result.compile_seconds
             finished = result.finished if isinstance(result, Slice) else result

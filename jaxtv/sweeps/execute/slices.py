@@ -4,6 +4,7 @@ import os
 import socket
 import threading
 import time
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -74,7 +75,7 @@ class StagedRunner(Runner):
     ) -> Slice:
         """Goes on for about `seconds`. No result depends on where a slice ends."""
         compiled, count, span = self._compiled(width), len(inputs.seed), self._span(width)
-        init, advance, finish = compiled.executables
+        advance, init, set_up, finish = compiled.executables
         given, first_call = self._padded(inputs, count, span), paused.calls if paused else 0
         with self._room_for(compiled):
             start, done = time.perf_counter(), first_call
@@ -84,11 +85,14 @@ class StagedRunner(Runner):
                 parts = paused.parts
             else:
                 parts = self._padded(paused.carry(), count, span)
+            fixed = [(each, set_up(each)) for each in given]
             while done < self._calls:
                 before = time.perf_counter()
                 calls = min(self._calls_within(width, start + seconds - before), self._calls - done)
                 ends = np.int32(done), np.int32(done + calls)
-                parts = [advance(*ends, *each) for each in zip(parts, given, strict=True)]
+                parts = [
+                    advance(*ends, part, *rest) for part, rest in zip(parts, fixed, strict=True)
+                ]
                 jax.block_until_ready(parts)
                 done, now = done + calls, time.perf_counter()
                 self._pace[width] = calls, now - before
@@ -117,7 +121,7 @@ class StagedRunner(Runner):
         calls, spent = self._pace[width]
         return max(int(calls * min(seconds / spent, _MOST_GROWTH)), 1)
 
-    def _lowered(self, width: int) -> list[jax.stages.Lowered]:
+    def _lowered(self, width: int) -> Iterator[tuple[jax.stages.Lowered, Cost | None]]:
         return self.program.lower_stages(width, self._devices)
 
     def _cost_at_risk(self) -> Cost:

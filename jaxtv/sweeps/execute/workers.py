@@ -7,12 +7,14 @@ import itertools
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from jaxtv.sweeps.compile import sizing
+from jaxtv.sweeps.compile.compiler import compiler_options
 from jaxtv.sweeps.compile.programs import Inputs, Program
 from jaxtv.sweeps.execute.hardware import core_count
 from jaxtv.sweeps.execute.memory import (
@@ -25,15 +27,10 @@ from jaxtv.sweeps.execute.memory import (
 )
 from jaxtv.types import PyTree
 
-_CPU_OPTIONS = {
-    "xla_cpu_prefer_vector_width": 512,
-    # The default order lets a run's operations overlap, which only costs when every core is busy.
-    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
-}
-_WORTH_SPLITTING = 100_000  # elements in an average operation, to share it among cores
 # A finished program's executable hangs on cycles of references. Each holds a thousand or more of
 # the 65,530 memory maps that Linux allows, and XLA aborts when they run out.
 _COMPILES_PER_COLLECTION = 8
+_STAGES_AT_ONCE = 2  # a third of a compile uses one core, and leaves room for another
 
 _compiles = itertools.count(1)
 _compiling = threading.Lock()  # XLA compiles on all cores, and two at once double the memory
@@ -64,14 +61,6 @@ class Finished(NamedTuple):
     artifacts: dict[int, PyTree]  # by the run's place in the chunk
     seconds: float = 0.0  # in the compiled program
     compile_seconds: float = 0.0
-
-
-def compiler_options(platform: str, operation_size: float, deterministic: bool) -> dict[str, Any]:
-    if platform == "cpu":
-        on_one_core = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
-        return _CPU_OPTIONS | (on_one_core if operation_size < _WORTH_SPLITTING else {})
-    # It leaves out atomic sums, and autotuning, whose choice of kernels depends on timings.
-    return {"xla_gpu_deterministic_ops": True} if deterministic and platform == "gpu" else {}
 
 
 class Runner:
@@ -164,8 +153,9 @@ class Runner:
             compiles, self._unreported_seconds = self._unreported_seconds, []
         return sum(compiles)
 
-    def _lowered(self, width: int) -> list[jax.stages.Lowered]:
-        return [self.program.lower(width, self._devices)]
+    def _lowered(self, width: int) -> Iterator[tuple[jax.stages.Lowered, sizing.Cost | None]]:
+        """Each program, with its own cost if it runs only now and then."""
+        yield self.program.lower(width, self._devices), None
 
     def _cost_at_risk(self) -> sizing.Cost:
         """Of what a crash would lose of one run."""
@@ -179,14 +169,19 @@ class Runner:
         return self._executables[width]
 
     def _compile(self, width: int) -> Compiled:
-        start, device, cost = time.perf_counter(), self._devices[0], self.program.cost
-        options = compiler_options(
-            device.platform, width * cost.work / cost.operations, self.program.recipe.deterministic
-        )
+        start, device, recipe = time.perf_counter(), self._devices[0], self.program.recipe
+
+        def compiled(lowered: jax.stages.Lowered, stage: sizing.Cost | None) -> Any:
+            given = device.platform, self.program.cost, width, recipe.deterministic, stage
+            with recipe.configured():
+                return lowered.compile(compiler_options(*given))
+
         if next(_compiles) % _COMPILES_PER_COLLECTION == 0:
             gc.collect()
         release_freed_memory()
-        executables = [lowered.compile(options) for lowered in self._lowered(width)]
+        with ThreadPoolExecutor(_STAGES_AT_ONCE) as pool:
+            under_way = [pool.submit(compiled, *each) for each in self._lowered(width)]
+        executables = [future.result() for future in under_way]
         release_freed_memory()
         needed, memory = max(map(memory_needed, executables)), usable_memory(device)
         if width == 1:

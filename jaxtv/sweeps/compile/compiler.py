@@ -1,0 +1,35 @@
+"""How hard XLA is asked to work on a program. These options set nothing global."""
+
+from typing import Any
+
+import jax
+
+from jaxtv.sweeps.compile.sizing import Cost
+
+_CPU_OPTIONS = {
+    "xla_llvm_disable_expensive_passes": True,
+    "xla_cpu_prefer_vector_width": 512,
+    # The default order lets a run's operations overlap, which only costs when every core is busy.
+    "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
+}
+_WORTH_SPLITTING = 100_000  # elements in an average operation, to share it among cores
+_SLIGHT_SHARE = 0.01  # of a run's work. Such a stage may well be ten times slower.
+_OPEN_ENDED_FACTOR = 100  # by which the work of a loop of unknown length may be underrated
+
+
+def compiler_options(
+    platform: str, run: Cost, width: int, deterministic: bool = False, stage: Cost | None = None
+) -> dict[str, Any]:
+    """For a chunk of `width` runs, or for one `stage` of them."""
+    if platform != "cpu":
+        # It leaves out atomic sums, and autotuning, whose choice of kernels depends on timings.
+        return {"xla_gpu_deterministic_ops": True} if deterministic and platform == "gpu" else {}
+    options = dict(_CPU_OPTIONS)
+    if width * run.work / run.operations < _WORTH_SPLITTING:
+        options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
+    work = stage.work * (_OPEN_ENDED_FACTOR if stage.open_ended else 1) if stage else run.work
+    is_slight = work < _SLIGHT_SHARE * run.work
+    if is_slight and jax.__version_info__ < (0, 11):  # whose older emitters take half the time
+        options["xla_cpu_use_fusion_emitters"] = False
+    is_optimized = not (is_slight or jax.config.values["jax_disable_most_optimizations"])
+    return options | {"xla_backend_optimization_level": int(is_optimized)}
