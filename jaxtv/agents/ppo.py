@@ -123,10 +123,13 @@ class PPO(Agent):
             return policy.apply(rollout.params, env.action_spec, *given)[1].values
 
         obs = policy_inputs(env, policy, flat(steps.extras["state"]))
-        if not jax.tree.leaves(rollout.memory):
-            # The critic then drops out of the rollout's loop. One large product beats many small.
-            values = values_of(((), obs)).reshape(values.shape)
-        last = values_of((following.memory, policy_inputs(env, policy, following.worlds)))
+        last_obs = policy_inputs(env, policy, following.worlds)
+        if jax.tree.leaves(rollout.memory):
+            last = values_of((following.memory, last_obs))
+        else:  # the critic drops out of the rollout's loop: one large product beats many small
+            both = jax.tree.map(lambda *pair: jnp.concatenate(pair), obs, last_obs)
+            every = values_of(((), both)).reshape(-1, *values.shape[1:])
+            values, last = every[:-1], every[-1]
         onward = jnp.concatenate([values[1:], last[None]])
         # Only where time ran out is the true successor's value both needed and not known.
         next_obs = policy_inputs(env, policy, flat(steps.extras["next_state"]))

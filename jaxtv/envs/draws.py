@@ -4,6 +4,8 @@ On a CPU, JAX runs Threefry (Salmon et al. 2011) as a loop of dozens of small op
 out, it fuses into one.
 """
 
+import functools
+
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -36,6 +38,7 @@ def _is_threefry(key: Array) -> bool:
     return jax.random.key_impl(key) == "threefry2x32" and partitionable
 
 
+@functools.partial(jax.jit, static_argnums=1)  # traced and lowered once
 def _threefry(key: Array, count: int) -> tuple[Array, Array]:
     """Both words of the blocks for the counters 0 to `count - 1`."""
     first, second = jnp.unstack(jax.random.key_data(key))

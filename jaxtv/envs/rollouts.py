@@ -10,6 +10,7 @@ from jax import Array
 from jaxtv._util.pytrees import map_where, select
 from jaxtv.envs.abilities import NumbersStates, ResetsCheaply
 from jaxtv.envs.consistency import require_consistent_observations
+from jaxtv.envs.recording import recorded_scan
 from jaxtv.envs.world import World
 from jaxtv.types import PyTree, Transition
 
@@ -96,8 +97,8 @@ def run_together(
     """
     steps, count = (len(jax.tree.leaves(tree)[0]) for tree in (draws, states))
 
-    def advance(carry: PyTree, given: tuple[PyTree, Array]) -> tuple[PyTree, PyTree]:
-        (states, memory), (draw, (step_keys, reset_keys)) = carry, given
+    def advance(carry: PyTree, given: tuple[PyTree, ...]) -> tuple[PyTree, PyTree]:
+        (states, memory), (draw, step_keys, reset_keys) = carry, given
         memory, action, notes = act(draw, memory, states)
         moved, step = jax.vmap(env.step)(step_keys, states, action)
         ended = step.terminated | step.truncated
@@ -106,7 +107,7 @@ def run_together(
         return following, (taken, notes)
 
     keys = jax.random.split(key, (steps, 2, count))
-    return jax.lax.scan(advance, (states, memory), (draws, keys))
+    return recorded_scan(advance, (states, memory), (draws, keys[:, 0], keys[:, 1]))
 
 
 def _restarted(env: World, keys: Array, states: PyTree, ended: Array) -> PyTree:

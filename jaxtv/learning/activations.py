@@ -20,6 +20,7 @@ def elu(x: Array) -> Array:
     return jnp.where(x <= 0, by_device(x, cpu=quick, accelerator=jnp.exp) - 1, x)
 
 
+@jax.jit  # traced and lowered once for each shape
 def _exp_of_negative(x: Array) -> Array:
     """As 2^whole · 2^fraction. It skips the special cases that take half of XLA's time."""
     power = jnp.maximum(x, -30) * math.log2(math.e)

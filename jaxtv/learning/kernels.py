@@ -57,8 +57,8 @@ def dense(weights: Array, bias: Array, rows: Array) -> Array:
 
 
 def _cpu_dense(weights: Array, rows: Array) -> Array:
-    # With few rows, repacking the weights would cost more than the product. One row is vmapped.
-    if 1 < len(rows) <= _FEW:
+    # With few rows, repacking the weights would cost more than the product. Very few are vmapped.
+    if _THIN < len(rows) <= _FEW:
         return optimization_barrier(weights @ optimization_barrier(rows.T)).T
     return optimization_barrier(rows @ weights.T)
 

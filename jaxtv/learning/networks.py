@@ -1,5 +1,6 @@
 """Perceptrons whose initial weights do not depend on how far their layers are padded."""
 
+import functools
 import itertools
 from collections.abc import Callable
 
@@ -61,7 +62,7 @@ class MLP(nn.Module):
         widths = (inputs, *self.hidden, self.outputs)
         if max(widths) > MAX_UNITS:
             raise InputError(f"a layer has {max(widths):,} units: the limit is {MAX_UNITS:,}")
-        shapes = [(out, 1 + fan) for fan, out in itertools.pairwise(widths)]
+        shapes = tuple((out, 1 + fan) for fan, out in itertools.pairwise(widths))
         layers = []
         for depth, draws in enumerate(_uniform_by_index(key, shapes)):
             fan_in = widths[depth] if depth or self.fan_in is None else self.fan_in
@@ -70,7 +71,8 @@ class MLP(nn.Module):
         return layers
 
 
-def _uniform_by_index(key: Array, shapes: list[tuple[int, int]]) -> list[Array]:
+@functools.partial(jax.jit, static_argnums=1)  # Flax traces it again at each `apply`
+def _uniform_by_index(key: Array, shapes: tuple[tuple[int, int], ...]) -> list[Array]:
     """Matrices uniform in ±1, in which an entry depends on its indices and not on the shape."""
     keys = jax.random.split(key, len(shapes))
     sizes = [rows * columns for rows, columns in shapes]

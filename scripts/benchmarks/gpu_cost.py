@@ -13,9 +13,9 @@ os.environ["JAX_PLATFORMS"] = "cpu"
 import jax
 
 from jaxtv.experiments import find
+from jaxtv.sweeps.compile.compiler import compiler_options
 from jaxtv.sweeps.compile.programs import Program, Recipe
 from jaxtv.sweeps.execute.memory import memory_needed
-from jaxtv.sweeps.execute.workers import compiler_options
 from jaxtv.sweeps.request.grids import Resolver
 from scripts.benchmarks import h100
 
@@ -31,7 +31,9 @@ def compiled(name: str, width: int, deterministic: bool) -> Any:
     experiment_name, settings = PROGRAMS[name]
     experiment = find(experiment_name)
     program = Program(Recipe.of(experiment.run, Resolver(experiment)(settings)))
-    return program.lower(width, [h100.device()]).compile(compiler_options("gpu", 0, deterministic))
+    return program.lower(width, [h100.device()]).compile(
+        compiler_options("gpu", program.cost, width, deterministic)
+    )
 
 
 def main() -> None:
