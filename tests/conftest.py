@@ -1,5 +1,6 @@
 import contextlib
 import gc
+import importlib.metadata
 import os
 import sys
 import warnings
@@ -7,6 +8,10 @@ import warnings
 # Or the first test process would take three quarters of a GPU, and the next would find no room.
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"  # in tests' own processes too: see below
+if importlib.metadata.version("jax").startswith("0.10."):  # its older emitters compile faster
+    os.environ["XLA_FLAGS"] = (
+        f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_use_fusion_emitters=false"
+    )
 
 import jax
 import pytest

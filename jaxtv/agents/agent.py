@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxtv._util import draws
 from jaxtv.agents.collecting import Episodes, Rollout, begin, bonus_inputs, collect_rollout
 from jaxtv.agents.evaluation import Evaluation, play_episodes
 from jaxtv.agents.monitoring import Monitor, Training, with_readings
@@ -141,7 +142,7 @@ class Agent(Hyperparameters, abc.ABC):
         monitor measure.
         """
         bonus, policy = self._fitted(bonus, env), self.make_policy()
-        noise_key, world_key, bonus_key, learning_key = jax.random.split(key, 4)
+        noise_key, world_key, bonus_key, learning_key = draws.split(key, 4)
         episodes, rollout = collect_rollout(
             (noise_key, world_key), env, policy, state.params, state.episodes, self.rollout_length
         )
@@ -175,7 +176,7 @@ class Agent(Hyperparameters, abc.ABC):
 
     def step_key(self, key: Array, index: Array | int) -> Array:
         """The key that `train(key, ...)` gives to its step of this number."""
-        return jax.random.fold_in(jax.random.split(key, 4)[3], index)
+        return draws.fold_in(draws.split(key, 4)[3], index)
 
     def train(
         self, key: Array, env: World, bonus: Bonus | None = None, monitor: Monitor | None = None

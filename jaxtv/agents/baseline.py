@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv._util import draws
 from jaxtv.agents.agent import Agent
 from jaxtv.agents.collecting import Episodes, Uniform, begin, collect_rollout
 from jaxtv.agents.monitoring import Monitor, with_readings
@@ -29,7 +30,7 @@ def baseline_kernel(key: Array, agent: Agent, env: World, monitor: Monitor) -> K
     loop_key = jax.random.split(key)[1]
 
     def update(state: BaselineState, index: Array) -> tuple[BaselineState, dict[str, Tally]]:
-        action_key, world_key = jax.random.split(jax.random.fold_in(loop_key, index))
+        action_key, world_key = draws.split(draws.fold_in(loop_key, index))
         episodes, rollout = collect_rollout(
             (action_key, world_key), env, Uniform(), (), state.episodes, agent.rollout_length
         )

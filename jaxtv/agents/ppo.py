@@ -175,7 +175,8 @@ class PPO(Agent):
         log_ratio = outputs.distribution.log_prob(batch.action) - batch.log_prob
         ratio, entropy = jnp.exp(log_ratio), outputs.distribution.entropy()
         clipped = jnp.clip(ratio, 1 - self.clip_range, 1 + self.clip_range)
-        gain = jnp.minimum(ratio * batch.advantage, clipped * batch.advantage)
+        is_capped = clipped * batch.advantage < ratio * batch.advantage
+        gain = jnp.where(is_capped, jax.lax.stop_gradient(clipped), ratio) * batch.advantage
         error = squared_error(outputs.values, batch.returns) / 2
         return self.value_weight * error - gain - self.entropy_weight * entropy, {
             "entropy": entropy,

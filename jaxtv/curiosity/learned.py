@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from jaxtv._util import draws
 from jaxtv.config.options import option
 from jaxtv.curiosity.bonus import Bonus
 from jaxtv.curiosity.features.forward import ForwardModel, squared_distance
@@ -111,7 +112,7 @@ class FeatureBonus(LearnedBonus):
         self, key: Array, state: LearnedState, transitions: Transition
     ) -> tuple[LearnedState, dict[str, Array]]:
         if self.features.kind == "steady":
-            key, noise_key = jax.random.split(key)
+            key, noise_key = draws.split(key)
             transitions = self.features.with_noise(noise_key, as_batch(transitions))
         return super().update(key, state, transitions)
 

@@ -4,6 +4,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv._util import draws
+
 _ROUNDS = 4  # each stirs both halves of an index
 _SMALLEST_DOMAIN = 64  # halves of fewer than three bits mix badly
 
@@ -19,7 +21,7 @@ def permutation(key: Array, length: int) -> Array:
     largest = max(length, _SMALLEST_DOMAIN) - 1
     low_bits = (largest.bit_length() + 1) // 2
     low_mask, high_count = 2**low_bits - 1, (largest >> low_bits) + 1
-    salts = jax.random.bits(key, (_ROUNDS, 2), jnp.uint32)
+    salts = draws.bits(key, 2 * _ROUNDS).reshape(_ROUNDS, 2)
 
     def network(index: Array) -> Array:
         high, low = index >> low_bits, index & low_mask

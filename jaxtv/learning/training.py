@@ -10,6 +10,7 @@ import optax
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
+from jaxtv._util import draws
 from jaxtv._util.arrays import as_array
 from jaxtv.learning.shuffle import permutation
 from jaxtv.types import PyTree
@@ -119,7 +120,7 @@ def fit_further(
         return carry, (totals.sum() / size, evaluate(restore(carry.params)) if evaluate else means)
 
     start = learner._replace(params=carried)
-    learner, (loss, evaluation) = jax.lax.scan(epoch, start, jax.random.split(key, epochs))
+    learner, (loss, evaluation) = jax.lax.scan(epoch, start, draws.split(key, epochs))
     history = History(loss, evaluation, ~all_finite((learner.params, loss)))
     return learner._replace(params=restore(learner.params)), history
 

@@ -121,7 +121,7 @@ def panels(titles: Sequence[str], share: bool = False) -> tuple[Figure, list[Axe
         if title is None:
             axes.remove()
         else:
-            axes.set_title(textwrap.fill(title, 34))
+            axes.set_title(textwrap.fill(title, 34), y=1)  # or each draw works out its place
     return figure, grid[: len(titles)]
 
 

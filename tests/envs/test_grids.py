@@ -5,7 +5,8 @@ import pytest
 from scipy.sparse.csgraph import shortest_path
 
 from jaxtv import InputError
-from jaxtv.envs import ForagingLine, Grid, WithTV, draws, four_rooms, maze, rollout, room
+from jaxtv._util import draws
+from jaxtv.envs import ForagingLine, Grid, WithTV, four_rooms, maze, rollout, room
 from jaxtv.testing import check_world
 
 KEY = jax.random.key(0)

@@ -5,7 +5,8 @@ import pytest
 import scipy.stats
 
 from jaxtv import InputError
-from jaxtv.envs import Corridor, Pixels, WithTV, draws, rollout, room
+from jaxtv._util import draws
+from jaxtv.envs import Corridor, Pixels, WithTV, rollout, room
 from jaxtv.envs.abilities import ObservesCodes
 from jaxtv.envs.tvs.mixing import rotated
 from jaxtv.experiments.closed_loop import ClosedLoopConfig, world_of
@@ -45,7 +46,7 @@ def test_a_traced_share_of_one_draws_what_the_default_does():
 
 
 def test_the_third_key_is_one_that_splitting_in_two_does_not_give():
-    keys = draws.third(KEY), jax.random.fold_in(KEY, 2), *draws.split(KEY)
+    keys = draws.fold_in(KEY, 2), jax.random.fold_in(KEY, 2), *draws.split(KEY)
     third, folded, *pair = (tuple(jax.random.key_data(key).tolist()) for key in keys)
     assert third == folded and third not in pair
 

@@ -13,10 +13,11 @@ import pytest
 from jax.interpreters import batching, mlir
 
 from jaxtv import InputError, sweep
+from jaxtv.sweeps.compile.compiler import compiler_options
 from jaxtv.sweeps.compile.programs import Program, Recipe, _constants_left_out
+from jaxtv.sweeps.compile.sizing import Cost
 from jaxtv.sweeps.execute import memory
 from jaxtv.sweeps.execute.hardware import Hardware, local_hardware
-from jaxtv.sweeps.execute.workers import compiler_options
 
 GIB = 2**30
 CPU = types.SimpleNamespace(memory_stats=lambda: None)
@@ -105,8 +106,8 @@ def test_a_jax_that_hides_its_constants_is_refused(inside):
 
 
 def test_deterministic_operations_are_asked_of_a_gpu_with_an_option_that_xla_knows():
-    options = compiler_options("gpu", 1, deterministic=True)
-    assert options and not compiler_options("gpu", 1, deterministic=False)
+    options = compiler_options("gpu", Cost(1, 1, 1, False), 1, deterministic=True)
+    assert options and not compiler_options("gpu", Cost(1, 1, 1, False), 1)
     assert jax.jit(jnp.sin).lower(0.0).compile(options)(0.0) == 0
     with pytest.raises(Exception, match="No such compile option"):
         jax.jit(jnp.cos).lower(0.0).compile({f"{name}_x": True for name in options})

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxtv._util import draws
 from jaxtv._util.pytrees import register_dataclass
 from jaxtv.config.options import Option, is_tracer
-from jaxtv.envs import draws
 from jaxtv.envs.abilities import require_observe_of
 from jaxtv.envs.minigrid import sight
 from jaxtv.envs.minigrid import tiles as t

@@ -6,9 +6,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv._util import draws
 from jaxtv.config.choices import Arm, Screen
 from jaxtv.config.options import is_tracer, option, plain
-from jaxtv.envs import draws
 from jaxtv.envs.tvs import screens
 from jaxtv.envs.tvs.tv import TV
 from jaxtv.types import PyTree
@@ -63,7 +63,7 @@ class RandomScreen(TV):
         words, lot = self._draw(screen_key)
 
         def in_part() -> Array:
-            flags = screens.chosen(draws.third(whole_key), self.bits, self.redraw_share)
+            flags = screens.chosen(draws.fold_in(whole_key, 2), self.bits, self.redraw_share)
             return state ^ ((state ^ words) & self._screen.mask(flags))
 
         if not (isinstance(self.redraw_share, float) and self.redraw_share == 1):

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxtv.envs import draws
+from jaxtv._util import draws
 
 CHANNELS = 8
 _WORD = 32

@@ -10,8 +10,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxtv._util import draws
 from jaxtv.config.options import Option
-from jaxtv.envs import draws
 from jaxtv.envs.abilities import HasMap, NumbersStates, PlacesTV, Waits, require_observe_of
 from jaxtv.envs.tvs.mixing import rotated
 from jaxtv.envs.tvs.random_screen import RandomScreen
@@ -135,7 +135,7 @@ class WithTV(Wrapper):
         return with_screen
 
     def reset(self, key: Array) -> tuple[TVState, Array]:
-        world_key, tv_key = jax.random.split(key)
+        world_key, tv_key = draws.split(key)
         state = TVState(self.world.reset(world_key)[0], self.tv.reset(tv_key))
         return state, self.observe(state)
 

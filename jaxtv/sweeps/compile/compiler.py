@@ -29,7 +29,7 @@ def compiler_options(
         options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
     work = stage.work * (_OPEN_ENDED_FACTOR if stage.open_ended else 1) if stage else run.work
     is_slight = work < _SLIGHT_SHARE * run.work
-    if is_slight and jax.__version_info__ < (0, 11):  # whose older emitters take half the time
-        options["xla_cpu_use_fusion_emitters"] = False
     is_optimized = not (is_slight or jax.config.values["jax_disable_most_optimizations"])
+    if jax.__version_info__ < (0, 11):  # its older emitters take half the time, for slower code
+        options["xla_cpu_use_fusion_emitters"] = is_optimized
     return options | {"xla_backend_optimization_level": int(is_optimized)}

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -69,7 +70,7 @@ class Inputs(NamedTuple):
 
 
 class Lowering(NamedTuple):
-    lowered: jax.stages.Lowered
+    lowered: jax.stages.Lowered | None
     fingerprint: str  # equal for equal computations, constants included, whatever the chunk
     calls_lapack: bool
 
@@ -81,6 +82,7 @@ class Program:
         self.recipe = recipe
         self.curve_labels: dict[str, str] = {}
         self._lowerings: dict[str, Lowering] = {}
+        self._lowering = threading.Lock()
         taken = {*RESERVED_COLUMNS, *dict(leaves(recipe.config)), *part_fields(recipe.config)}
 
         def arguments(inputs: Inputs) -> tuple[Array, Any]:
@@ -117,31 +119,37 @@ class Program:
 
     def lowering(self, platform: str) -> Lowering:
         """Of one run. Most need no device of that platform, but one with a callback does."""
-        if platform not in self._lowerings:
-            try:
-                with self.recipe.configured():
-                    lowered = self.traced.lower(lowering_platforms=(platform,))
-            except (ValueError, RuntimeError) as error:
-                if platform == jax.export.default_export_platform():
-                    raise
-                problem = f"run cannot be lowered for {platform} on this machine ({error})"
-                raise InputError(f"{problem}: start the sweep on one with that device") from error
-            text = lowered.as_text()
-            digest = hashlib.sha256(text.encode())
-            for constant in _constants_left_out(lowered, text):
-                digest.update(np.asarray(key_as_data(constant)).tobytes())
-            digest.update(repr(list(self.traced.out_info[0])).encode())
-            # The text numbers its arguments, so swapping two fields could leave it as it was.
-            for reader in self.staged.readers if self.staged else [self.traced]:
-                digest.update(repr(_fields_read(reader, sorted(self.recipe.dtypes))).encode())
-            fingerprint = digest.hexdigest()[:16]
-            self._lowerings[platform] = Lowering(lowered, fingerprint, "@lapack_" in text)
+        with self._lowering:
+            if platform not in self._lowerings:
+                self._lowerings[platform] = self._lower_whole(platform)
         return self._lowerings[platform]
+
+    def _lower_whole(self, platform: str) -> Lowering:
+        try:
+            with self.recipe.configured():
+                lowered = self.traced.lower(lowering_platforms=(platform,))
+        except (ValueError, RuntimeError) as error:
+            if platform == jax.export.default_export_platform():
+                raise
+            problem = f"run cannot be lowered for {platform} on this machine ({error})"
+            raise InputError(f"{problem}: start the sweep on one with that device") from error
+        text = lowered.as_text()
+        digest = hashlib.sha256(text.encode())
+        for constant in _constants_left_out(lowered, text):
+            digest.update(np.asarray(key_as_data(constant)).tobytes())
+        digest.update(repr(list(self.traced.out_info[0])).encode())
+        # The text numbers its arguments, so swapping two fields could leave it as it was.
+        for reader in self.staged.readers if self.staged else [self.traced]:
+            digest.update(repr(_fields_read(reader, sorted(self.recipe.dtypes))).encode())
+        # That of stages is never compiled, and would hold tens of megabytes.
+        kept = None if self.staged else lowered
+        return Lowering(kept, digest.hexdigest()[:16], "@lapack_" in text)
 
     def lower(self, width: int, devices: Sequence[Any]) -> jax.stages.Lowered:
         """For `width` runs on each device. One run on one device has no leading axis."""
-        if len(devices) == width == 1 and devices[0].platform == "cpu" and not self.packing.packs:
-            return self.lowering("cpu").lowered
+        is_alone = len(devices) == width == 1 and devices[0].platform == "cpu"
+        if is_alone and not self.packing.packs and (lowered := self.lowering("cpu").lowered):
+            return lowered
         is_as_traced = len(devices) == 1 and not self.packing.packs
         one_run = self._one_run if is_as_traced else self._packed(self.traced)
         return _lower(one_run, width, devices, self._shapes())
@@ -149,16 +157,19 @@ class Program:
     def lower_stages(
         self, width: int, devices: Sequence[Any]
     ) -> Iterator[tuple[jax.stages.Lowered, Cost | None]]:
-        """`lower`, for `advance`, and then with their costs for `init`, `set_up` and `finish`."""
+        """`lower`, for `init`, `advance`, `set_up` and `finish`. All but the loop have a cost."""
         staged = self.staged
         assert staged
         inputs, call = self._shapes(), jax.ShapeDtypeStruct((), np.int32)
+
+        def seldom(function: Any, traced: Any, *shapes: Any) -> tuple[jax.stages.Lowered, Cost]:
+            return _lower(function(traced), width, devices, *shapes), estimate(traced.jaxpr.jaxpr)
+
+        yield seldom(_replayed, staged.init, inputs)
         given = staged.carry, inputs, staged.set_up.out_info
         yield _lower(staged.advance, width, devices, *given, shared=(call, call)), None
-        for traced in (staged.init, staged.set_up):
-            yield _lower(_replayed(traced), width, devices, inputs), estimate(traced.jaxpr.jaxpr)
-        finish = _lower(self._packed(staged.finish), width, devices, staged.carry, inputs)
-        yield finish, estimate(staged.finish.jaxpr.jaxpr)
+        yield seldom(_replayed, staged.set_up, inputs)
+        yield seldom(self._packed, staged.finish, staged.carry, inputs)
 
     def _packed(self, traced: Any) -> Callable[..., Any]:
         def packed(*arguments: Any) -> Any:

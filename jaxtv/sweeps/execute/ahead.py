@@ -1,35 +1,39 @@
 """Compiling programs before their turn, while others are traced or run."""
 
+import weakref
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
-from jaxtv.sweeps.execute.dispatch import Job
+from jaxtv.sweeps.execute.shipping import PortableProgram
 
 _MOST_WAITING = 8  # each executable holds memory, and a thousand or more of the process's maps
 
 
 class Ahead:
-    """Takes jobs in the order in which they will run. An error waits for the job's own turn."""
+    """Takes programs in the order in which they will run. An error waits for the program's turn."""
 
     def __init__(self) -> None:
         self._compiler = ThreadPoolExecutor(1, "jaxtv-compile")
-        self._later: deque[Job] = deque()
-        self._begun: list[Job] = []
+        self._later: deque[tuple[weakref.ref[PortableProgram], int]] = deque()
+        self._room = _MOST_WAITING
 
-    def add(self, job: Job) -> None:
-        self._later.append(job)
-        self.go_on()
+    def add(self, program: PortableProgram, width: int) -> None:
+        self._later.append((weakref.ref(program), width))  # a finished one is to be freed
+        self._go_on()
 
-    def go_on(self) -> None:
-        self._begun = [job for job in self._begun if job.left]
-        while self._later and len(self._begun) < _MOST_WAITING:
-            self._begun.append(job := self._later.popleft())
-            self._compiler.submit(_prepare, job)
+    def note_done(self) -> None:
+        self._room += 1
+        self._go_on()
 
     def close(self) -> None:
         self._compiler.shutdown(wait=False, cancel_futures=True)
 
+    def _go_on(self) -> None:
+        if self._later and self._room:
+            self._room -= 1
+            self._compiler.submit(_prepare, *self._later.popleft())
 
-def _prepare(job: Job) -> None:
-    if portable := job.portable:
-        portable.prepare(job.sizing.chunk)
+
+def _prepare(reference: weakref.ref[PortableProgram], width: int) -> None:
+    if program := reference():
+        program.prepare(width)

@@ -165,22 +165,22 @@ class Launch:
             self._hardware = executor.submit(local_hardware).result()
             _say(f"running on {'workers with ' if machines > 1 else ''}{self._hardware}", progress)
         platform, chunk = self._hardware.platform, self._request.chunk
-        portable, fingerprint = (
-            PortableProgram(program, platform),
-            program.lowering(platform).fingerprint,
-        )
+        portable = PortableProgram(program, platform)
         sizing = executor.submit(
             PortableProgram.size, portable, len(runs), machines, chunk
         ).result()
+        entries = self._entries.get(points[0].static, ())
+        known = (x for x in entries if x["fingerprint"] == program.lowering(platform).fingerprint)
+        entry: dict[str, Any] = next(known, {})
+        has_run_here = entry.get("device") == sizing.device and not chunk
+        if has_run_here and (not entry["cramped"] or entry["chunk"] >= sizing.chunk):
+            sizing = sizing._replace(chunk=entry["chunk"], cramped=entry["cramped"])
+        if pool.compiles_ahead:  # while this thread takes the fingerprint, and traces the next
+            self._ahead.add(portable, sizing.chunk)
 
         self._code = self._code or provenance.describe_code(self._experiment)
-        entries = self._entries.get(points[0].static, ())
-        known = (entry for entry in entries if entry["fingerprint"] == fingerprint)
-        entry: dict[str, Any] = next(known, {})
-        if entry.get("device") == sizing.device and not chunk:
-            if not entry["cramped"] or entry["chunk"] >= sizing.chunk:
-                sizing = sizing._replace(chunk=entry["chunk"], cramped=entry["cramped"])
-        elif not entry:
+        if not entry:
+            fingerprint = program.lowering(platform).fingerprint
             entry = {"point": points[0].identity, "fingerprint": fingerprint, "platform": platform}
             entry["calls_out"] = provenance.calls_out(program.traced.jaxpr.jaxpr)
             self._code["programs"].append(entry)
@@ -212,8 +212,6 @@ class Launch:
             job.slice_seconds = min(seconds, self._request.checkpoint_seconds)
         self._jobs.append((job, entry))
         self._note_columns(program)
-        if pool.compiles_ahead:
-            self._ahead.add(job)
 
     def close(self) -> None:
         self._ahead.close()
@@ -236,7 +234,8 @@ class Launch:
             _say(f"going on from the checkpoints of {resumed:,} runs", progress)
 
         def take(job: Job, ids: np.ndarray, result: Finished | Slice) -> None:
-            self._ahead.go_on()
+            if not job.left:
+                self._ahead.note_done()
             record["chunk_seconds"] += result.seconds
             record["compile_seconds"] += result.compile_seconds
             finished = result.finished if isinstance(result, Slice) else result

@@ -27,12 +27,13 @@ class PortableProgram:
 
     def __init__(self, program: Program, platform: str) -> None:
         self._program: Program | None = program
-        self._label = (uuid.uuid4().hex, platform, program.lowering(platform).fingerprint)
+        self._platform, self._label = platform, ("", "")
         self._contents = b""
         self._runner: Runner | None = runner_for(program)
 
     def __getstate__(self) -> dict[str, Any]:
         if self._program is not None and not self._contents:
+            self._label = uuid.uuid4().hex, self._program.lowering(self._platform).fingerprint
             with _own_modules_by_value(self._program.recipe):
                 self._contents = cloudpickle.dumps(self._program.recipe)
         return vars(self) | {"_program": None, "_runner": None}
@@ -55,11 +56,11 @@ class PortableProgram:
 
     def _unpacked(self) -> Runner:
         with _unpacking:
-            return self._runner or _unpack(*self._label, self._contents)
+            return self._runner or _unpack(self._platform, *self._label, self._contents)
 
 
 @functools.lru_cache(maxsize=8)
-def _unpack(sweep_id: str, platform: str, fingerprint: str, contents: bytes) -> Runner:
+def _unpack(platform: str, sweep_id: str, fingerprint: str, contents: bytes) -> Runner:
     program = Program(cloudpickle.loads(contents))
     if program.lowering(platform).fingerprint != fingerprint:
         raise InputError(

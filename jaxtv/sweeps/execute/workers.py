@@ -78,8 +78,9 @@ class Runner:
     @functools.cached_property
     def _devices(self) -> list[Any]:
         """One executable spans them all. A run that pads a call must not reach a callback."""
-        alone = self.program.cost.calls_python or self._calls_lapack
-        return jax.local_devices()[: 1 if alone else None]
+        devices = jax.local_devices()
+        alone = len(devices) == 1 or self.program.cost.calls_python or self._calls_lapack
+        return devices[:1] if alone else devices
 
     def size(self, runs: int, machines: int, chunk: int | None) -> Sizing:
         """The chunk for this process's hardware, unless `chunk` is given."""
