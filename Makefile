@@ -63,7 +63,7 @@ precision: $(VENV)/.run-$(ACCELERATOR)
 ifeq ($(ACCELERATOR),cpu)
 bench: $(VENV)/.peers-cpu $(VENV)/.torch
 	$(BIN)/python -m scripts.benchmarks.training
-	$(BIN)/python -m scripts.benchmarks.commands
+	$(BIN)/python -m scripts.benchmarks.commands $(if $(BESIDE),--beside $(BESIDE))
 	$(BIN)/python -m scripts.benchmarks.sweeps
 	$(BIN)/python -m scripts.benchmarks.explore
 	$(BIN)/python -m scripts.benchmarks.ppo
@@ -97,7 +97,8 @@ $(addprefix $(VENV)/.,$(addsuffix -$(ACCELERATOR),test dev peers)): \
 	touch $@
 
 $(VENV)/.torch: pyproject.toml | $(BIN)/uv
-	$(BIN)/pip install --quiet '$(TORCH)' torch-hd stable-baselines3
+	$(BIN)/pip install --quiet '$(TORCH)' torch-hd stable-baselines3 pynvml==11.5.0 termcolor
+	$(BIN)/pip install --quiet --no-deps rllte-core==1.0.1  # which pins old plotting libraries
 	touch $@
 
 $(VENV)-torch/.torch:
@@ -106,7 +107,7 @@ $(VENV)-torch/.torch:
 	touch $@
 
 # XLA's compiler for GPUs without the 3 GB of libraries that running on one would need.
-GPU_COMPILER := --quiet --editable . 'jax[cuda12-local]' nvidia-cuda-nvcc-cu12
+GPU_COMPILER := --quiet --editable '.[peers]' 'jax[cuda12-local]' nvidia-cuda-nvcc-cu12
 $(VENV)-gpu-cost/.installed: pyproject.toml | $(BIN)/uv
 	$(PYTHON) -m venv $(@D)
 	$(BIN)/uv pip install --python $(@D)/bin/python $(GPU_COMPILER) \

@@ -1,6 +1,7 @@
-"""Stable-Baselines3's PPO on Farama's MiniGrid, with jaxtv's networks, on one core.
+"""Stable-Baselines3's PPO on Farama's MiniGrid, with jaxtv's policy and RLeXplore's bonuses.
 
-Run it as `python -m scripts.baselines.stable_baselines SETTINGS`, in JSON. It prints its seconds.
+Run it as `python -m scripts.baselines.stable_baselines SETTINGS`, in JSON. It prints the
+seconds that it took on one core.
 """
 
 import json
@@ -12,7 +13,9 @@ import gymnasium
 import numpy as np
 import torch
 from minigrid.envs import MultiRoomEnv
+from rllte.xplore import reward
 from stable_baselines3 import PPO
+from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 _SIZES = 11, 6, 3  # kinds, colours and states
@@ -32,6 +35,33 @@ class OneHot(gymnasium.ObservationWrapper):
         return lit
 
 
+class Paying(BaseCallback):
+    """Has a bonus score each rollout and learn from it, and adds that to the advantages."""
+
+    def __init__(self, bonus: Any) -> None:
+        super().__init__()
+        self._bonus = bonus
+
+    def _on_step(self) -> bool:
+        return True
+
+    def _on_rollout_end(self) -> None:
+        buffer = self.model.rollout_buffer
+        obs, ended = torch.as_tensor(buffer.observations), torch.as_tensor(buffer.episode_starts)
+        last = torch.as_tensor(self.locals["new_obs"])
+        samples = {
+            "observations": obs,
+            "next_observations": torch.cat([obs[1:], last[None]]),
+            "actions": torch.as_tensor(buffer.actions),
+            "rewards": torch.as_tensor(buffer.rewards),
+            "terminateds": ended.roll(-1, 0),
+            "truncateds": ended.roll(-1, 0),
+        }
+        paid = self._bonus.compute(samples).numpy()
+        buffer.advantages += paid
+        buffer.returns += paid
+
+
 def seconds_to_train(settings: dict[str, Any]) -> float:
     torch.set_num_threads(1)
     model = PPO(
@@ -48,9 +78,12 @@ def seconds_to_train(settings: dict[str, Any]) -> float:
         },
         device="cpu",
     )
-    model.learn(1)  # one rollout, to warm up
+    paying = None
+    if name := settings["bonus"]:  # whitening the observations would only slow it
+        paying = Paying(getattr(reward, name)(model.env, beta=0.01, obs_norm_type="none"))
+    model.learn(1, paying)  # one rollout, to warm up
     start = time.perf_counter()
-    model.learn(settings["steps"])
+    model.learn(settings["steps"], paying)
     return time.perf_counter() - start
 
 

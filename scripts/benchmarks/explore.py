@@ -97,7 +97,7 @@ def main() -> None:
 
     time_explorers(local_worker_count())
     time_binding()
-    seconds, peak, _ = time_command("explore", "--seeds", "10000")
+    seconds, peak, *_ = time_command("explore", "--seeds", "10000")
     print(f"\njaxtv run explore --seeds 10000: {seconds:.1f} s and {peak / 1e9:.2f} GB")
 
 

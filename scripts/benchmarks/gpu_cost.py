@@ -17,17 +17,24 @@ from jaxtv.sweeps.compile.compiler import compiler_options
 from jaxtv.sweeps.compile.programs import Program, Recipe
 from jaxtv.sweeps.execute.memory import memory_needed
 from jaxtv.sweeps.request.grids import Resolver
-from scripts.benchmarks import h100
+from scripts.benchmarks import cartpole, h100
 
 PROGRAMS = {
     "training": ("noisy-tv", {"d": 2, "probes": "none"}),
     "with-probes": ("noisy-tv", {"d": 2}),
     "explorer": ("explore", {}),
     "closed-loop": ("closed-loop", {}),
+    "cartpole": ("scripts.benchmarks.cartpole:experiment", {}),
+    "rejax": ("", {}),
 }
 
 
 def compiled(name: str, width: int, deterministic: bool) -> Any:
+    if name == "rejax":
+        on_device = jax.sharding.make_single_device_sharding(h100.device())
+        seeds = jax.ShapeDtypeStruct((width,), "uint32", sharding=on_device)
+        train = jax.vmap(lambda seed: cartpole.rejax_ppo().train(jax.random.key(seed)))
+        return jax.jit(train).lower(seeds).compile()
     experiment_name, settings = PROGRAMS[name]
     experiment = find(experiment_name)
     program = Program(Recipe.of(experiment.run, Resolver(experiment)(settings)))

@@ -2,141 +2,117 @@
 
 import functools
 import json
+import os
 import statistics
 import sys
-import tempfile
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from scripts.benchmarks.timing import compiled_runs, timed
+from scripts.findings.headline import checked
 
-ROUNDS, ENOUGH_SECONDS = 3, 8
-EPOCHS, GRID_POINTS, PPO_STEPS = 15, 8, 102_400
+ROUNDS, ENOUGH_SECONDS = 3, 4
+EPOCHS, PPO_STEPS = 15, 102_400
 Found = dict[str, Any]
 
 
-def median_time(runs: int, compile_seconds: float, call: Callable[[], str]) -> Found:
+def median_time(call: Callable[[], str]) -> Found:
     """Of three calls, or of fewer if they are long enough for the first one's set-up to vanish."""
     rounds = [timed(call)]
     while len(rounds) < ROUNDS and sum(seconds for seconds, _ in rounds) < ENOUGH_SECONDS:
         rounds.append(timed(call))
-    seconds, outcome = statistics.median_low(rounds)
-    return {
-        "runs": runs,
-        "compile_seconds": compile_seconds,
-        "seconds": seconds,
-        "outcome": outcome,
-    }
+    return dict(zip(("seconds", "outcome"), statistics.median_low(rounds), strict=True))
 
 
-def swept(experiment: Any, settings: dict[str, Any], column: str, runs: int) -> Found:
+def swept(experiment: str, settings: dict[str, Any], column: str, runs: int) -> Callable[[], str]:
     import jaxtv
 
-    if isinstance(experiment, str):
-        experiment = jaxtv.experiments.find(experiment)
-    compiling, run = timed(lambda: compiled_runs(experiment, settings, runs))
-    return median_time(runs, compiling, lambda: f"`{column}` {run(column, runs).mean():.3f}")
+    run = compiled_runs(jaxtv.experiments.find(experiment), settings, runs)
+    return lambda: f"`{column}` {run(column, runs).mean():.3f}"
 
 
-def plain(runs: int) -> Found:
+def plain(runs: int) -> Callable[[], str]:
     import jax
 
     from scripts.baselines.plain_jax import train
 
     keys = jax.random.split(jax.random.key(0), runs)
-    compiling, run = timed(lambda: jax.jit(jax.vmap(train)).lower(keys).compile())
-    return median_time(runs, compiling, lambda: f"`accuracy` {float(run(keys)[:, -1].mean()):.3f}")
+    run = jax.jit(jax.vmap(train)).lower(keys).compile()
+    return lambda: f"`accuracy` {float(run(keys)[:, -1].mean()):.3f}"
 
 
-def stacked(device: str, runs: int) -> Found:
+def rejax(runs: int) -> Callable[[], str]:
+    from scripts.benchmarks.cartpole import rejax_runs
+
+    run = rejax_runs(runs, runs, threads=1)
+    return lambda: run() or ""
+
+
+def stacked(runs: int) -> Found:
     """All epochs cost the same, so one is timed."""
     import torch
 
     from scripts.baselines.pytorch import stacked_epoch
 
+    has_gpu = torch.cuda.is_available() and os.environ.get("JAX_PLATFORMS") != "cpu"
+    device = "cuda" if has_gpu else "cpu"
     torch.set_float32_matmul_precision("high" if device == "cuda" else "highest")  # as in JAX
     stacked_epoch(2, torch.get_num_threads(), device)  # loads the kernels
     seconds, accuracy = stacked_epoch(runs, torch.get_num_threads(), device)
-    outcome = f"`accuracy` {accuracy:.3f} after one epoch"
-    return {"runs": runs, "compile_seconds": 0, "seconds": seconds * EPOCHS, "outcome": outcome}
+    outcome = f"`accuracy` {accuracy:.3f} after one epoch, on {device}"
+    return {"seconds": seconds * EPOCHS, "outcome": outcome}
 
 
-def published_grid(runs: int) -> Found:
-    """The whole command but for its imports, with nothing cached."""
-    import jaxtv
-    from jaxtv.cli import main
-    from jaxtv.sweeps.store.folder import Folder
-
-    with tempfile.TemporaryDirectory() as out:
-        seeds = str(-(-runs // GRID_POINTS))
-        seconds, status = timed(
-            lambda: main(["run", "noisy-tv", "--seeds", seeds, "--out", out, "--no-cache"])
-        )
-        if status:
-            raise SystemExit(status)
-        table, launch = jaxtv.load(out), Folder(out).read_manifest().launches[-1]
-    walls = table[table["d"] == 2].groupby("tv")["wall_accuracy"].mean()
-    return {
-        "runs": len(table),
-        "compile_seconds": launch["compile_seconds"],
-        "seconds": seconds,
-        "outcome": f"`wall_accuracy` {walls['slot']:.3f} slot, {walls['frozen']:.3f} frozen",
-    }
-
-
-def ppo(runs: int) -> Found:
-    from scripts.benchmarks.ppo import CARTPOLE
-
-    return swept(CARTPOLE, {}, "episode_return", runs)
-
-
-def rejax(runs: int) -> Found:
-    from scripts.benchmarks.ppo import rejax_runs
-
-    compiling, run = timed(lambda: rejax_runs(runs, runs, threads=1))
-    return median_time(runs, compiling, lambda: run() or "")
-
-
-def device(_: int) -> Found:
+def device() -> Found:
     import jax
 
     from jaxtv.sweeps.execute.hardware import local_hardware
 
     hardware = local_hardware()
-    return {"platform": hardware.platform, "text": f"JAX {jax.__version__} on {hardware}"}
+    text = f"JAX {jax.__version__} on {hardware}"
+    return {"platform": hardware.platform, "cores": hardware.cores, "text": text}
 
 
 class Measurement(NamedTuple):
     text: str
-    take: Callable[[int], Found]
-    runs: int
-    rehearsed_runs: int
+    compile: Callable[[int], Callable[[], str]] | None  # None for PyTorch, which times itself
+    widths: tuple[int, ...]
+    rehearsed_widths: tuple[int, ...]
     beside: str = ""  # the measurement of jaxtv that this is a peer of
+    needs: str = "jax"
 
 
-def _sweeping(experiment: str, column: str, **settings: Any) -> Callable[[int], Found]:
+def _sweeping(experiment: str, column: str, **settings: Any) -> Any:
     return functools.partial(swept, experiment, settings, column)
 
 
-# The plain version renders all of a run's data at once, which takes 40 MB.
+_TRAINING = _sweeping("noisy-tv", "accuracy", d=2, probes="none")
+_LOOP = _sweeping("closed-loop", "coverage", steps=PPO_STEPS)
+_CARTPOLE = _sweeping("scripts.benchmarks.cartpole:experiment", "episode_return")
 MEASUREMENTS = {
-    "training": Measurement(
-        "jaxtv, training", _sweeping("noisy-tv", "accuracy", d=2, probes="none"), 8192, 8
+    "training": Measurement("Training", _TRAINING, (128, 1024, 8192), (2, 8)),
+    "stacked": Measurement("PyTorch, stacked", None, (128, 1024), (8,), "training", "torch"),
+    "closed-loop": Measurement("The closed loop with ICM", _LOOP, (32, 256, 2048), (2, 4)),
+    "explorer": Measurement(
+        "The explorer", _sweeping("explore", "coverage"), (4096, 65_536), (512, 2048)
     ),
-    "stacked": Measurement(
-        "PyTorch, stacked", functools.partial(stacked, "cpu"), 1024, 16, "training"
-    ),
-    "plain": Measurement("Plain `jit(vmap)`", plain, 256, 2, "training"),
-    "explorer": Measurement("The explorer", _sweeping("explore", "coverage"), 65_536, 2048),
-    "ppo": Measurement("jaxtv, PPO on CartPole", ppo, 1024, 8),
-    "rejax": Measurement("rejax, PPO on CartPole", rejax, 1024, 8, "ppo"),
-    "grid": Measurement("The published grid, with compiling", published_grid, 2048, 8),
-    "closed-loop": Measurement(
-        "PPO with ICM", _sweeping("closed-loop", "coverage", steps=PPO_STEPS), 256, 2
-    ),
+    # It renders all of a run's data at once, which takes 40 MB.
+    "plain": Measurement("Plain `jit(vmap)`", plain, (128,), (2,), "training"),
+    "ppo": Measurement("PPO on CartPole", _CARTPOLE, (1024,), (8,), needs="rejax"),
+    "rejax": Measurement("rejax's PPO", rejax, (1024,), (8,), "ppo", "rejax"),
 }
 
+
+def perform(task: str, name: str, runs: int) -> Found:
+    if task == "device":
+        return device()
+    if task == "check":
+        return checked(name, runs)
+    if (compile_runs := MEASUREMENTS[name].compile) is None:
+        return stacked(runs)
+    seconds, call = timed(lambda: compile_runs(runs))
+    return {"seconds": seconds} if task == "compile" else median_time(call)
+
+
 if __name__ == "__main__":
-    takes = {name: measurement.take for name, measurement in MEASUREMENTS.items()}
-    takes |= {"device": device, "stacked-cuda": functools.partial(stacked, "cuda")}
-    print(json.dumps(takes[sys.argv[1]](int(sys.argv[2]))))
+    print(json.dumps(perform(sys.argv[1], sys.argv[2], int(sys.argv[3]))))

@@ -1,4 +1,4 @@
-"""Times PPO beside rejax's on CartPole and Stable-Baselines3's on MiniGrid.
+"""Times PPO beside rejax's on CartPole, and beside Stable-Baselines3's and RLeXplore on MiniGrid.
 
 Each contender has every core. They take turns, so that a drifting machine slows them alike.
 """
@@ -7,94 +7,66 @@ import json
 import statistics
 import subprocess
 import sys
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import gymnax
 import jax
 import numpy as np
-import rejax
 
 from jaxtv import Experiment
 from jaxtv.agents import PPO
-from jaxtv.interop import from_gymnax, from_minigrid
+from jaxtv.curiosity import E3B, RND, Bonus, Features
+from jaxtv.interop import from_minigrid
 from jaxtv.sweeps.execute.hardware import local_worker_count
-from scripts.benchmarks.timing import (
-    compiled_runs,
-    show_rates,
-    steps_per_second,
-    time_command,
-    timed,
-)
+from scripts.benchmarks import cartpole
+from scripts.benchmarks.cartpole import SETTINGS, STEPS
+from scripts.benchmarks.limits import matrix_product_rate, network_flop, ppo_flop
+from scripts.benchmarks.timing import compiled_runs, show_rates, steps_per_second, timed
 
-ROUNDS, STEPS, SEEDS_PER_CORE = 3, 102_400, 8
-SETTINGS = PPO(steps=STEPS, discount=0.99, gae_lambda=0.95, entropy_weight=0.01)
-MINIGRID = {"rollout_length": 128, "learning_rate": 7e-4}  # beside those, as in the studies
-TASK, PEER_STEPS, MEASURED_RUNS = "MultiRoom-N7-S4", 20_480, 16
+ROUNDS, SEEDS_PER_CORE = 3, 8
+MINIGRID = {"rollout_length": 128, "learning_rate": 7e-4}  # beside `SETTINGS`, as in the studies
+TASK, PEER_STEPS = "MultiRoom-N7-S4", 10_240
+CELLS, INPUTS, ACTIONS = 49, 980, 7  # of its view: a code for each cell, or all of them one-hot
+HIDDEN, FEATURES = 256, 128  # in RLeXplore's networks, which it trains for one epoch
 
-
-class FiveValues(type(gymnax.make("CartPole-v1")[0])):
-    """gymnax's CartPole with the `step` that rejax needs, which gymnax 1 no longer has."""
-
-    def step(self, *arguments: Any) -> tuple[Any, ...]:
-        obs, state, reward, *ends, info = super().step(*arguments)
-        return obs, state, reward, ends[0] | ends[-1], info
-
-
-def rejax_runs(width: int, seeds: int, threads: int) -> Callable[[], Any]:
-    """With the same networks and batches, and no evaluation."""
-    ppo = rejax.PPO.create(
-        env=FiveValues(),
-        total_timesteps=STEPS,
-        eval_freq=STEPS,
-        skip_initial_evaluation=True,
-        num_envs=SETTINGS.environments,
-        num_steps=SETTINGS.rollout_length,
-        num_epochs=SETTINGS.epochs,
-        num_minibatches=SETTINGS.environments * SETTINGS.rollout_length // SETTINGS.batch_size,
-        learning_rate=SETTINGS.learning_rate,
-    ).replace(eval_callback=lambda *_: 0)
-    keys = jax.random.split(jax.random.key(0), seeds)
-    chunks = list(keys if width == 1 else keys.reshape(-1, width))
-    train = jax.jit(ppo.train if width == 1 else jax.vmap(ppo.train)).lower(chunks[0]).compile()
-
-    def run() -> None:
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(lambda keys: jax.block_until_ready(train(keys)), chunks))
-
-    return run
+BONUSES: dict[str, tuple[Bonus | None, int]] = {  # with their FLOP for each step
+    "": (None, 0),
+    "RND": (
+        RND(d=FEATURES, hidden=HIDDEN, epochs=1),
+        network_flop(INPUTS, HIDDEN, FEATURES, passes=3, epochs=1),  # whitened, so with no zeros
+    ),
+    "E3B": (
+        E3B(Features("inverse", FEATURES, HIDDEN, layer_norm=True)),
+        network_flop(CELLS, HIDDEN, FEATURES, passes=1, epochs=2)  # of s and of s′
+        + network_flop(2 * FEATURES, HIDDEN, ACTIONS, passes=0, epochs=1, is_first=False)
+        + 4 * FEATURES**2,
+    ),
+}
 
 
-def cartpole(key: jax.Array, ppo: PPO) -> dict[str, Any]:
-    training = ppo.train(key, from_gymnax(*gymnax.make("CartPole-v1")))
-    return {"episode_return": training.final["episode_return"], "diverged": training.diverged}
-
-
-CARTPOLE = Experiment("cartpole", cartpole, SETTINGS)
+def show_share(rates: list[float], flop: int) -> None:
+    share = statistics.median(rates) * flop / matrix_product_rate()
+    print(f"jaxtv's {flop:,} FLOP a step are {share:.0%} of the machine's limit\n", flush=True)
 
 
 def time_cartpole(cores: int) -> None:
-    seeds, ours = cores * SEEDS_PER_CORE, compiled_runs(CARTPOLE, {})
+    seeds, ours = cores * SEEDS_PER_CORE, compiled_runs(cartpole.experiment, {})
     runs = {
-        f"rejax, vmap of {width}": rejax_runs(width, seeds, cores)
+        f"rejax, vmap of {width}": cartpole.rejax_runs(width, seeds, cores)
         for width in (1, SEEDS_PER_CORE, seeds)
     }
     rates = steps_per_second(
         {"jaxtv": lambda: ours("episode_return", seeds), **runs}, seeds * STEPS, ROUNDS
     )
     best = max(statistics.median(rates[name]) for name in runs)
+    print(f"CartPole, where jaxtv's return reaches {np.mean(ours('episode_return', cores)):.0f}")
     show_rates(rates, "÷ best rejax", lambda rate: rate / best)
-    print(f"jaxtv's return by then: {np.mean(ours('episode_return', cores)):.0f}\n")
+    show_share(rates["jaxtv"], ppo_flop(4, 2))
 
 
-def multiroom(key: jax.Array, ppo: PPO) -> dict[str, Any]:
-    return ppo.train(key, from_minigrid(TASK)).final
-
-
-def stable_baselines_rate(cores: int) -> float:
+def stable_baselines_rate(cores: int, bonus: str) -> float:
     """With a process on each core, which is faster than its `SubprocVecEnv` or threads."""
-    settings = vars(SETTINGS) | MINIGRID | {"steps": PEER_STEPS}
+    settings = vars(SETTINGS) | MINIGRID | {"steps": PEER_STEPS, "bonus": bonus}
     command = [sys.executable, "-m", "scripts.baselines.stable_baselines", json.dumps(settings)]
 
     def seconds(_: int) -> float:
@@ -104,22 +76,28 @@ def stable_baselines_rate(cores: int) -> float:
         return sum(PEER_STEPS / each for each in pool.map(seconds, range(cores)))
 
 
-def time_minigrid(cores: int) -> None:
-    seeds, ours = 2 * cores, compiled_runs(Experiment("multiroom", multiroom, SETTINGS), MINIGRID)
+def time_minigrid(cores: int, name: str) -> None:
+    bonus, flop = BONUSES[name]
+
+    def run(key: jax.Array, ppo: PPO) -> dict[str, Any]:
+        return ppo.train(key, from_minigrid(TASK), bonus).final
+
+    ours = compiled_runs(Experiment("multiroom", run, SETTINGS), MINIGRID)
     rounds = [
-        (seeds * STEPS / timed(lambda: ours("loss", seeds))[0], stable_baselines_rate(cores))
+        (cores * STEPS / timed(lambda: ours("loss", cores))[0], stable_baselines_rate(cores, name))
         for _ in range(ROUNDS)
     ]
     own, peer = map(sorted, zip(*rounds, strict=True))
+    print(f"{TASK}, with {name or 'no bonus'}")
     rates = {"jaxtv": own, "Stable-Baselines3": peer}
     show_rates(rates, "÷ the peer", lambda rate: rate / statistics.median(peer))
-    command = f"--world minigrid:{TASK} --bonus count --episodic-counts --tv none --steps {STEPS}"
-    seconds, peak, _ = time_command("closed-loop", *command.split(), f"--seeds={MEASURED_RUNS}")
-    print(f"{MEASURED_RUNS} runs in {TASK}: {seconds:.0f} s, at most {peak / 1e9:.2f} GB\n")
+    show_share(own, ppo_flop(CELLS, ACTIONS) + flop)
 
 
 if __name__ == "__main__":
     jax.config.update("jax_platforms", "cpu")
-    print(f"JAX {jax.__version__}, {local_worker_count()} cores")
+    limit = f"{matrix_product_rate() / 1e9:.0f} GFLOP/s in a large matrix product"
+    print(f"JAX {jax.__version__}, {local_worker_count()} cores, {limit}")
     time_cartpole(local_worker_count())
-    time_minigrid(local_worker_count())
+    for bonus_name in BONUSES:
+        time_minigrid(local_worker_count(), bonus_name)

@@ -56,6 +56,6 @@ def time_overhead() -> None:
 if __name__ == "__main__":
     print(f"{'runs':>10}{'seconds':>10}{'peak GB':>10}{'report kB':>12}")
     for count in (4, 100_000, 1_000_000, 4_000_000):
-        seconds, peak, page = time_command(f"{__file__}:trivial", "--seeds", str(count // 4))
+        seconds, peak, page, _ = time_command(f"{__file__}:trivial", "--seeds", str(count // 4))
         print(f"{count:>10,}{seconds:10.1f}{peak / 1e9:10.2f}{page / 1e3:12.0f}")
     time_overhead()

@@ -1,5 +1,6 @@
 """What the benchmarks share. JAX is loaded late, so that a baseline's process stays free of it."""
 
+import json
 import os
 import statistics
 import subprocess
@@ -9,7 +10,7 @@ import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,21 +65,28 @@ def compiled_runs(
     return run
 
 
-def time_command(
-    *arguments: str, cache: str | None = None, python: str = sys.executable
-) -> tuple[float, int, int]:
-    """Seconds, peak bytes and the page's bytes of `jaxtv run`. The default `cache` is empty."""
+class Command(NamedTuple):
+    seconds: float
+    peak_bytes: int
+    page_bytes: int
+    launch: dict[str, Any]  # its record in the manifest
+
+
+def time_command(*arguments: str, cache: Path | None = None, **environment: str) -> Command:
+    """Of `jaxtv run`, from its start to its report. The default `cache` is empty."""
     with tempfile.TemporaryDirectory() as folder:
-        start = time.perf_counter()
+        environment["JAX_COMPILATION_CACHE_DIR"] = str(cache or Path(folder, "cache"))
+        start, out = time.perf_counter(), Path(folder, "out")
         process = subprocess.Popen(
-            [python, "-m", "jaxtv", "run", *arguments, "--out", f"{folder}/out"],
+            [sys.executable, "-P", "-m", "jaxtv", "run", *arguments, "--out", out],
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"JAX_COMPILATION_CACHE_DIR": cache or f"{folder}/cache"},
+            env=os.environ | environment,
         )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         if status:
             raise SystemExit(f"jaxtv run {' '.join(arguments)} failed")
-        page = Path(folder, "out", "report.html").stat().st_size
-    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), page
+        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        launch = json.loads((out / "manifest.json").read_bytes())["launches"][-1]
+        return Command(seconds, peak, (out / "report.html").stat().st_size, launch)

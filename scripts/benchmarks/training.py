@@ -14,6 +14,7 @@ import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
 
+from scripts.benchmarks.limits import matrix_product_rate
 from scripts.benchmarks.timing import compiled_runs, timed
 
 EPOCHS, TRAINING, EVALUATION = 15, 100_000, 20_000
@@ -86,15 +87,6 @@ def stacked_timer(processes: Executor, cores: int) -> Timer:
     stack, threads = min(arrangements, key=lambda arrangement: measure(*arrangement))
     print(f"stacked PyTorch is fastest with {stack} runs in each process of {threads} thread(s)")
     return lambda: {STACKED: measure(stack, threads)}
-
-
-def matrix_product_rate() -> float:
-    """FLOP/s of a large float32 product, in the better of NumPy and JAX."""
-    import jax.numpy as jnp
-
-    matrices = [library.ones((3072, 3072), np.float32) for library in (np, jnp)]
-    tries = [timed(lambda x=x: float((x @ x)[0, 0]))[0] for x in matrices for _ in range(4)]
-    return 2 * 3072**3 / min(tries)
 
 
 def training_flop(d: int = 2) -> float:
