@@ -50,7 +50,7 @@ class ByAction(Bonus):
 @jax.jit
 def learned(ppo, env, bonus):
     params = ppo.train(KEY, env, bonus).params
-    logits, values = ppo.make_policy().apply(params, env.action_spec, (), jnp.ones((1, 1)))[1]
+    (logits,), values = ppo.make_policy().apply(params, env.action_spec, (), jnp.ones((1, 1)))[1]
     return jax.nn.softmax(logits[0]), values[0]
 
 

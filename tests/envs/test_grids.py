@@ -118,5 +118,10 @@ def test_a_nearby_tv_shows_and_obeys_only_beside_it():
 def test_a_steps_draws_are_those_of_jax(key):
     np.testing.assert_array_equal(draws.bits(key, 9), jax.random.bits(key, (9,)))
     np.testing.assert_array_equal(
-        *map(jax.random.key_data, (draws.split(key), jax.random.split(key)))
+        *map(jax.random.key_data, (draws.split(key, 3), jax.random.split(key, 3)))
+    )
+    np.testing.assert_array_equal(
+        *map(
+            jax.random.key_data, (draws.fold_in(key, 2**31 - 1), jax.random.fold_in(key, 2**31 - 1))
+        )
     )

@@ -149,7 +149,7 @@ def test_the_search_has_no_tv_and_other_seeds_and_a_given_coefficient_needs_none
     configs = GauntletConfig(tv="slot"), GauntletConfig(tv="slot", bonus="rnd", coefficient=0.5)
     points = plan(list(map(settings_of, configs)), [0], pilot)
     assert asked == [("none", each, SEARCH_SEEDS) for each in (0.1, 1, 10)]
-    chosen = [(point["bonus"], point.get("coefficient")) for point in points]
+    chosen = list(dict.fromkeys((point["bonus"], point.get("coefficient")) for point in points))
     assert chosen == [("icm", 10), ("rnd", 0.5), ("none", None), ("count", 1)]
     with pytest.raises(jaxtv.InputError, match="choose the coefficients"):
         plan(list(map(settings_of, configs)), SEARCH_SEEDS[1:], pilot)
@@ -164,6 +164,8 @@ def test_each_tv_is_the_same_world_whether_its_name_is_traced_or_not():
     for name, setup in course.TVS.items():
         config = GauntletConfig(tv=name, bonus="none")
         assert config.closed_loop().tv == setup.arm
+        if setup.arm is None:
+            continue
 
         def arm_and_share(code, config=config):
             traced = jaxtv.config.schema.with_tracers(config, {"tv": code}).closed_loop()

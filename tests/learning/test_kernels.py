@@ -7,9 +7,12 @@ import numpy as np
 import optax
 import pytest
 
+from jaxtv.envs.recording import recorded_scan
 from jaxtv.learning import MLP
 from jaxtv.learning.classes import cross_entropy
 from jaxtv.learning.packed import Packed
+from jaxtv.learning.recurrences import discounted_sums
+from jaxtv.observations import Coded
 
 KEY = jax.random.key(0)
 X = np.random.default_rng(0).normal(size=(10, 5)).astype(np.float32)
@@ -77,3 +80,39 @@ def test_cross_entropy_and_its_gradient_are_optax_s(classes):
         for loss in (cross_entropy, optax.softmax_cross_entropy_with_integer_labels)
     )
     chex.assert_trees_all_close(ours, theirs, rtol=1e-5, atol=1e-8)
+
+
+@pytest.mark.parametrize(("batch", "rest"), [(10, 0), (70, 3), (3, 9)])
+def test_codes_are_read_as_the_vector_that_they_spell(batch, rest):
+    rng, network = np.random.default_rng(0), MLP((7, 6), 5)
+    x = Coded(rng.integers(4, size=(batch, 2)), rng.normal(size=(batch, rest)).astype("f"), 4)
+    params = random_params(network, x)
+    tuned = value_and_gradients(lambda params: network.apply(params, x), params)
+    expected = value_and_gradients(lambda params: plain(params, x.spelled()), params)
+    chex.assert_trees_all_close(tuned, expected, rtol=1e-4, atol=2e-5)
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_discounted_sums_follow_their_closed_form(reverse):
+    sums = discounted_sums(jnp.float32(3), jnp.ones(37), jnp.full(37, 0.9), reverse)
+    powers = 0.9 ** np.arange(1, 38)
+    expected = (1 - powers) / 0.1 + 3 * powers
+    np.testing.assert_allclose(sums, expected[::-1] if reverse else expected, rtol=1e-5)
+
+
+def test_a_recorded_loop_keeps_every_bit_of_every_kind_of_array():
+    def step(count, x):
+        record = {
+            "flag": x[:, 0] > 0,
+            "floats": jnp.where(x[:, :2] > 1, jnp.nan, -x[:, :2]),
+            "whole": (count - 2**30) * jnp.ones((3, 2, 2), jnp.int32),
+            "large": jnp.tile(x, 3),
+            "bytes": x.astype(jnp.int8),
+            "empty": x[:, :0],
+        }
+        return count + 1, (record, x.sum())
+
+    given = jnp.int32(0), jax.random.normal(KEY, (6, 3, 4))
+    found, expected = recorded_scan(step, *given), jax.lax.scan(step, *given)
+    chex.assert_trees_all_equal_shapes_and_dtypes(found, expected)
+    jax.tree.map(np.testing.assert_array_equal, found, expected)

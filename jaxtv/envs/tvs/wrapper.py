@@ -22,6 +22,7 @@ from jaxtv.errors import InputError, OptionError
 from jaxtv.observations import Coded, as_one_array, one_array_shape
 from jaxtv.types import Discrete, PyTree
 
+NO_PLACES = "needs a grid, or a world with is_beside_tv: this one has no places"
 _TRACED, _STATIC = ("world", "tv", "visible_from"), ("bits", "scale")
 
 
@@ -214,8 +215,7 @@ def _places(world: Any, tv: TV, visible_from: ArrayLike | None) -> Array | None:
     if tv.range == "everywhere" or isinstance(world, PlacesTV):
         return None
     if not isinstance(world, HasMap):
-        problem = "needs a grid, or a world with is_beside_tv: this one has no places"
-        raise OptionError("tv.range", "nearby", problem)
+        raise OptionError("tv.range", "nearby", NO_PLACES)
     distances = jnp.nan_to_num(world.distances(), posinf=-1)
     cell = (distances == jnp.ceil(distances.max() / 4)).argmax()
     return jnp.zeros(len(distances), bool).at[world.successors[cell]].set(True).at[cell].set(True)

@@ -16,8 +16,8 @@ from jaxtv.agents.policies.distributions import distribution_for
 from jaxtv.config.parts import Fields, values_of
 from jaxtv.curiosity import Bonus
 from jaxtv.envs import Arm, Pixels, WithTV
-from jaxtv.envs.abilities import Renders, Waits
-from jaxtv.envs.tvs.wrapper import screen_size
+from jaxtv.envs.abilities import HasMap, PlacesTV, Renders, Waits
+from jaxtv.envs.tvs.wrapper import NO_PLACES, screen_size
 from jaxtv.errors import InputError, OptionError
 from jaxtv.experiments.parts.agents import AGENT_KIND
 from jaxtv.experiments.parts.bonuses import BONUS_KIND
@@ -126,6 +126,8 @@ def _check_world(name: str, resolved: Resolved) -> None:
         distribution_for(traits.action_spec)
     except InputError as error:
         raise OptionError("world", name, str(error)) from None
+    if tv.get("range") == "nearby" and not traits.abilities & {HasMap, PlacesTV}:
+        raise OptionError("tv.range", "nearby", NO_PLACES)
     inputs = math.prod(one_array_shape(traits.observation_shape))
     inputs += (
         0 if resolved.tv is None else screen_size(TV_KIND.build(resolved.tv, tv, resolved.facts))

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from jaxtv.sweeps.execute.shipping import PortableProgram
 
-_MOST_WAITING = 8  # each executable holds memory, and a thousand or more of the process's maps
+_MOST_WAITING = 3  # enough to last while a grid is traced. Each executable holds memory.
 
 
 class Ahead:

@@ -19,7 +19,13 @@ from jaxtv.types import ActionSpec
 Build = Callable[[Array, Mapping[str, Any]], Any]  # (key, a value for each option) -> a world
 
 METHODS = ("reset", "step", "observe")
-_ABILITIES = abilities.NumbersStates, abilities.Renders, abilities.Waits
+_ABILITIES = (
+    abilities.HasMap,
+    abilities.NumbersStates,
+    abilities.PlacesTV,
+    abilities.Renders,
+    abilities.Waits,
+)
 
 
 class Traits(NamedTuple):
