@@ -97,8 +97,8 @@ def run_together(
     """
     steps, count = (len(jax.tree.leaves(tree)[0]) for tree in (draws, states))
 
-    def advance(carry: PyTree, given: tuple[PyTree, ...]) -> tuple[PyTree, PyTree]:
-        (states, memory), (draw, step_keys, reset_keys) = carry, given
+    def advance(carry: PyTree, given: tuple[PyTree, Array]) -> tuple[PyTree, PyTree]:
+        (states, memory), (draw, (step_keys, reset_keys)) = carry, given
         memory, action, notes = act(draw, memory, states)
         moved, step = jax.vmap(env.step)(step_keys, states, action)
         ended = step.terminated | step.truncated
@@ -107,13 +107,17 @@ def run_together(
         return following, (taken, notes)
 
     keys = jax.random.split(key, (steps, 2, count))
-    return recorded_scan(advance, (states, memory), (draws, keys[:, 0], keys[:, 1]))
+    return recorded_scan(advance, (states, memory), (draws, keys))
 
 
 def _restarted(env: World, keys: Array, states: PyTree, ended: Array) -> PyTree:
     reset = jax.vmap(lambda key: env.reset(key)[0])
     if isinstance(env, ResetsCheaply):
-        return jax.lax.cond(ended.any(), lambda: select(ended, reset(keys), states), lambda: states)
+        restart = jax.jit(lambda: select(ended, reset(keys), states))  # traced once for both
+        # On an accelerator, asking whether any episode ended costs more than the resets.
+        return jax.lax.platform_dependent(
+            cpu=lambda: jax.lax.cond(ended.any(), restart, lambda: states), default=restart
+        )
     # A loop, since under `vmap` a condition would reset every environment on every step.
     return map_where(ended, reset, keys, states, -(-len(ended) // _ENVIRONMENTS_PER_RESET))
 

@@ -99,7 +99,30 @@ def _walk(bodies: dict[str, list[_Instruction]], name: str) -> Iterator[Kernel]:
         elif kind in _LAUNCHED:
             holds = {instruction.kind for instruction in bodies[inner[1]]} if inner else set()
             read = [sizes[operand] for operand in re.findall(r"%([\w.-]+)", operands)]
+            if kind == "fusion":
+                shares = _shares_read(bodies[inner[1]])
+                read = [round(size * share) for size, share in zip(read, shares, strict=True)]
             yield Kernel(label, shape, _moved(holds, read, sizes[label]))
+
+
+def _shares_read(body: list[_Instruction]) -> list[float]:
+    """Of each operand of a fusion. What only feeds slices is read only that far."""
+    elements = {each.name: _elements(each.shape) for each in body}
+    shares = dict.fromkeys(elements, 0.0) | {body[-1].name: 1.0}
+    for user in reversed(body):
+        for name in set(re.findall(r"%([\w.-]+)", user.operands)):
+            if user.kind == "slice":
+                shares[name] += elements[user.name] / elements[name]
+            else:
+                is_elementwise = elements[user.name] == elements[name] and user.kind != "tuple"
+                shares[name] += shares[user.name] if is_elementwise else 1
+    parameters = {int(each.operands): each.name for each in body if each.kind == "parameter"}
+    return [min(shares[parameters[place]], 1) for place in sorted(parameters)]
+
+
+def _elements(shape: str) -> int:
+    axes = re.search(r"\[([\d,]*)\]", shape)[1]
+    return math.prod(map(int, filter(None, axes.split(","))))
 
 
 def _moved(holds: set[str], read: list[int], written: int) -> int:

@@ -122,7 +122,9 @@ class Incentives:
         # A move that lights the screen, or darkens it, would count the TV on both sides.
         plain = (steps.extras["state_id"] != steps.extras["next_state_id"]) & (shows[0] == shows[1])
         changes = redrawn - watchers, moved - movers
-        return sensitivity(jnp.zeros_like(movers), *changes, plain[:STATES]).ratio
+        # For a wide chunk, XLA would spend many seconds on folding the zeros.
+        origin = jax.lax.optimization_barrier(jnp.zeros_like(movers))
+        return sensitivity(origin, *changes, plain[:STATES]).ratio
 
     def _uniform_states(self, env: WithTV) -> tuple[PyTree, ...]:
         """With uniform screens: in any cell, and in those where the screen shows."""
