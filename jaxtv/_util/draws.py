@@ -21,7 +21,7 @@ def split(key: Array, count: int = 2) -> Array:
 def fold_in(key: Array, number: Array | int) -> Array:
     if not _is_threefry(key):
         return jax.random.fold_in(key, number)
-    return _as_keys(*_threefry(key, jnp.asarray(number).astype(jnp.uint32)))
+    return _as_keys(*_threefry(key, jnp.asarray(number, jnp.uint32)))
 
 
 def bits(key: Array, count: int) -> Array:
@@ -36,7 +36,8 @@ def _as_keys(first: Array, second: Array) -> Array:
 
 def _is_threefry(key: Array) -> bool:
     partitionable = jax.config.values["jax_threefry_partitionable"]
-    return jax.random.key_impl(key) == "threefry2x32" and partitionable
+    is_typed = jnp.issubdtype(key.dtype, jax.dtypes.prng_key) and not key.shape
+    return is_typed and jax.random.key_impl(key) == "threefry2x32" and partitionable
 
 
 @jax.jit  # traced and lowered once

@@ -60,7 +60,7 @@ def with_readings(
 def episode_totals(running: Array, values: Array, transitions: Transition) -> tuple[Array, Tally]:
     """Sums `values` within episodes: the sums that go on, and a tally of those that ended."""
     ended, values = transitions.terminated | transitions.truncated, values.astype(running.dtype)
-    times = jnp.arange(len(ended))[:, None]
+    times = jnp.indices(ended.shape)[0]
     last_end = jnp.where(ended, times, -1).max(axis=0)
     is_over, has_ended = times <= last_end[None], last_end >= 0
     closed = values.sum(axis=0, where=is_over) + jnp.where(has_ended, running, 0)

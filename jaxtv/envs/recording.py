@@ -10,6 +10,7 @@ from jax import Array
 from jaxtv.types import PyTree
 
 _MOST_WORDS = 4  # of one instance, in an array that is packed with others
+_PACKED_AS = {"bool": "uint32", "int32": "uint32", "uint32": "uint32", "float32": "float32"}
 
 
 def recorded_scan(step: Callable[..., PyTree], start: PyTree, given: PyTree) -> PyTree:
@@ -23,30 +24,35 @@ def recorded_scan(step: Callable[..., PyTree], start: PyTree, given: PyTree) -> 
     def packed() -> PyTree:
         like = jax.eval_shape(step, start, jax.tree.map(lambda x: x[0], given))[1][0]
         shapes, structure = jax.tree.flatten(like)
-        small = [place for place, shape in enumerate(shapes) if _is_small(shape)]
+        kinds = [_packed_as(shape) for shape in shapes]
+        groups = {kind: [n for n, own in enumerate(kinds) if own == kind] for kind in kinds if kind}
 
         def packing(carry: PyTree, each: PyTree) -> PyTree:
             carry, (record, notes) = step(carry, each)
             leaves = dict(enumerate(jax.tree.leaves(record)))
-            words = jnp.concatenate([_as_words(leaves.pop(place)) for place in small])
-            return carry, (words, leaves, notes)
+            packs = {
+                kind: jnp.concatenate([_as_rows(leaves.pop(place), kind) for place in places])
+                for kind, places in groups.items()
+            }
+            return carry, (packs, leaves, notes)
 
-        last, (words, leaves, notes) = jax.lax.scan(packing, start, given)
-        widths = [math.prod(shapes[place].shape[1:]) for place in small]
-        for place, part in zip(small, jax.lax.split(words, widths, axis=1), strict=True):
-            part, dtype = part.swapaxes(1, 2).reshape(-1, *shapes[place].shape), shapes[place].dtype
-            leaves[place] = part != 0 if dtype == jnp.bool else part.view(dtype)
+        last, (packs, leaves, notes) = jax.lax.scan(packing, start, given)
+        for kind, places in groups.items():
+            widths = [math.prod(shapes[place].shape[1:]) for place in places]
+            for place, rows in zip(places, jax.lax.split(packs[kind], widths, 1), strict=True):
+                shape = shapes[place]
+                leaves[place] = rows.swapaxes(1, 2).reshape(-1, *shape.shape).astype(shape.dtype)
         return last, (jax.tree.unflatten(structure, map(leaves.get, sorted(leaves))), notes)
 
     return jax.lax.platform_dependent(cpu=lambda: jax.lax.scan(step, start, given), default=packed)
 
 
-def _is_small(like: jax.ShapeDtypeStruct) -> bool:
-    is_word = str(like.dtype) in ("bool", "int32", "uint32", "float32")
-    return is_word and 0 < math.prod(like.shape[1:]) <= _MOST_WORDS
+def _packed_as(like: jax.ShapeDtypeStruct) -> str | None:
+    """A type that it converts to and from exactly. Floats stay apart, to keep their gradient."""
+    is_small = 0 < math.prod(like.shape[1:]) <= _MOST_WORDS
+    return _PACKED_AS.get(str(like.dtype)) if is_small else None
 
 
-def _as_words(leaf: Array) -> Array:
+def _as_rows(leaf: Array, kind: str) -> Array:
     """`[words, batch]`."""
-    words = leaf.astype(jnp.uint32) if leaf.dtype == jnp.bool else leaf.view(jnp.uint32)
-    return words.reshape(len(leaf), -1).T
+    return leaf.astype(kind).reshape(len(leaf), -1).T

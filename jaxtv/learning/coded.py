@@ -23,13 +23,23 @@ def code_table(layers: Layers, x: Coded) -> Array:
     return _table(_by_kind(layers[0]["weights"], x)[0], x)
 
 
-@functools.partial(jax.jit, static_argnames="activation")  # traced once for each shape
 def apply_to_codes(
     layers: Layers, x: Coded, table: Array | None = None, activation: Activation = elu
 ) -> Array:
     """What an `MLP` gives for `x.spelled()`, a batch. A loop should make `table` beforehand."""
-    first, *later = layers
+    rows = _first_layer(layers[0], x, table)
+    for layer in layers[1:-1]:
+        rows = dense(layer["weights"], layer["bias"], activation(rows))
+    if len(layers) == 1:
+        return rows
+    # The last layer is narrow, so there the batch goes last.
+    return keep_layout(
+        affine_of_rows(layers[-1]["weights"], layers[-1]["bias"], activation(rows))
+    ).T
 
+
+@jax.jit  # traced once for each shape
+def _first_layer(first: dict[str, Array], x: Coded, table: Array | None) -> Array:
     def look_up() -> Array:
         for_codes, for_rest = _by_kind(first["weights"], x)
         rows = _table(for_codes, x) if table is None else table
@@ -39,14 +49,9 @@ def apply_to_codes(
         bias = first["bias"]
         return total + (dense(for_rest, bias, x.rest) if x.rest.size else bias[None])
 
-    rows = by_device(
+    return by_device(
         cpu=look_up, accelerator=lambda: x.spelled() @ first["weights"].T + first["bias"][None]
     )
-    for layer in later[:-1]:
-        rows = dense(layer["weights"], layer["bias"], activation(rows))
-    for layer in later[-1:]:  # it is narrow, so the batch goes last
-        rows = keep_layout(affine_of_rows(layer["weights"], layer["bias"], activation(rows))).T
-    return rows
 
 
 def _by_kind(weights: Array, x: Coded) -> Sequence[Array]:

@@ -8,7 +8,7 @@ from jax import Array
 from jaxtv.learning.kernels import by_device
 from jaxtv.types import PyTree
 
-_STEPS_PER_KERNEL = 16  # on an accelerator, where each turn of a loop launches its kernels anew
+_STEPS_PER_KERNEL = 64  # on an accelerator, where each turn of a loop launches its kernels anew
 
 
 def light_scan(

@@ -31,6 +31,10 @@ def permutation(key: Array, length: int) -> Array:
             low = (low + _hash16(high, salts[round_, 1])) & low_mask
         return (high << low_bits) | low
 
+    if high_count << low_bits == length:  # no index can land outside
+        order = network(jnp.arange(length, dtype=jnp.uint32)).astype(jnp.int32)
+        return jax.lax.optimization_barrier(order)  # or each reader works it out again
+
     def walk(carry: tuple[Array, Array]) -> tuple[Array, Array]:
         index, pending = carry
         index = jnp.where(pending, network(index), index)

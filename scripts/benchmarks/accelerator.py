@@ -66,7 +66,7 @@ class Visit:
         self._compiled = {row: future.result() for row, future in compiles.items()}
 
     def time_each(self, rows: list[tuple[str, int]]) -> None:
-        self._write("\n| | Runs | Compile s | Run s | ms per run | ÷ jaxtv | Outcome |")
+        self._write("\n| | Runs | Set-up s | Run s | ms per run | ÷ jaxtv | Outcome |")
         self._write("|---" * 7 + "|")
         seconds: dict[tuple[str, int], float] = {}
         for name, runs in rows:
@@ -110,7 +110,8 @@ def main() -> int:
         rehearses = device["platform"] == "cpu"
         write(f"\n{device['text']}{': a rehearsal, at small sizes' if rehearses else ''}\n")
         rows = []
-        for name in (name for name in options.only if name in MEASUREMENTS):
+        elsewhere = {"findings", "stacked"} if device["platform"] == "tpu" else {"findings"}
+        for name in (name for name in options.only if name not in elsewhere):
             row = MEASUREMENTS[name]
             is_elsewhere = row.needs == "torch" and options.torch_python != sys.executable
             if is_elsewhere or importlib.util.find_spec(row.needs):

@@ -116,3 +116,9 @@ def test_a_recorded_loop_keeps_every_bit_of_every_kind_of_array():
     found, expected = recorded_scan(step, *given), jax.lax.scan(step, *given)
     chex.assert_trees_all_equal_shapes_and_dtypes(found, expected)
     jax.tree.map(np.testing.assert_array_equal, found, expected)
+
+    def total(scale):
+        scaling = lambda carry, x: (carry, ({"x": scale * x, "flag": x > 0}, ()))  # noqa: E731
+        return recorded_scan(scaling, (), given[1])[1][0]["x"].sum()
+
+    np.testing.assert_allclose(jax.grad(total)(2.0), given[1].sum(), rtol=1e-5)

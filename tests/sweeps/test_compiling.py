@@ -6,19 +6,39 @@ import numpy as np
 import pytest
 
 import jaxtv
-from jaxtv.sweeps.compile.compiler import compiler_options
-from jaxtv.sweeps.compile.sizing import Cost
+from jaxtv.sweeps.compile.programs import Inputs, Program, Recipe
 from jaxtv.sweeps.execute.ahead import Ahead
+from jaxtv.sweeps.execute.slices import runner_for
+from jaxtv.sweeps.request.grids import Resolver
 
 
-@pytest.mark.optimized
-def test_only_a_stage_that_is_a_slight_part_of_its_run_goes_unoptimised():
-    def level(stage):
-        options = compiler_options("cpu", Cost(1e9, 1, 1, False), 1, stage=stage)
-        return options["xla_backend_optimization_level"]
+def heavy_kernel(key, config):
+    table = jax.random.normal(key, (config["drawn"],))
+    return lambda x, index: (jnp.sin(x * jnp.arange(10_000.0) + table[index]).mean(), {})
 
-    assert level(None) == level(Cost(1e8, 1, 1, False)) == level(Cost(1e6, 1, 1, True)) == 1
-    assert level(Cost(1e6, 1, 1, False)) == 0
+
+def start(key, config):
+    return jaxtv.Start(jnp.float32(0), config["calls"])
+
+
+HEAVY = jaxtv.Stages(start, heavy_kernel, lambda key, config, x, record: {"x": x})
+
+
+@pytest.mark.parametrize("calls", [2, 10**6])
+@pytest.mark.parametrize("drawn", [4, 10_000])
+def test_a_stage_goes_unoptimised_only_if_it_is_slight_beside_one_call(calls, drawn):
+    point = Resolver(jaxtv.Experiment("heavy", HEAVY, {"calls": calls, "drawn": drawn}))({})
+    stages = Program(Recipe.of(HEAVY, point)).lower_stages(1, jax.devices()[:1])
+    assert [is_slight for _, is_slight in stages][:3] == [True, False, drawn == 4]
+
+
+def test_a_chunk_is_set_up_once_however_many_slices_it_takes():
+    point = Resolver(jaxtv.Experiment("heavy", HEAVY, {"calls": 5, "drawn": 4}))({})
+    runner, inputs = runner_for(Program(Recipe.of(HEAVY, point))), Inputs(np.uint32([0]), {})
+    first = runner.advance(1, inputs, [], None, 0).paused
+    second = runner.advance(1, inputs, [], first, 0).paused
+    assert (first.calls, second.calls) == (1, 2)
+    assert jax.tree.leaves(second.prepared)[0] is jax.tree.leaves(first.prepared)[0]
 
 
 @pytest.mark.parametrize("chunk", [1, 3])
@@ -47,12 +67,12 @@ def test_what_a_kernel_closes_over_reaches_it_as_in_a_plain_call(chunk):
 def test_programs_compile_ahead_in_their_order_and_only_a_few_wait():
     prepared, news = [], threading.Semaphore(0)
 
-    class Program:
+    class Noting:
         def prepare(self, width):
             prepared.append(width)
             news.release()
 
-    ahead, programs = Ahead(), [Program() for _ in range(6)]
+    ahead, programs = Ahead(), [Noting() for _ in range(6)]
     for width, program in enumerate(programs):
         ahead.add(program, width)
     ahead.note_done()

@@ -1,6 +1,6 @@
 """One training, beside a random policy in the same world.
 
-A sweep traces `init`, `advance` and `finish` as three programs, so each builds the parts anew.
+A sweep traces `init`, `advance` and `finish` apart, so each builds the parts anew.
 """
 
 from collections.abc import Mapping

@@ -13,22 +13,18 @@ _CPU_OPTIONS = {
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
 }
 _WORTH_SPLITTING = 100_000  # elements in an average operation, to share it among cores
-_SLIGHT_SHARE = 0.01  # of a run's work. Such a stage may well be ten times slower.
-_OPEN_ENDED_FACTOR = 100  # by which the work of a loop of unknown length may be underrated
 
 
 def compiler_options(
-    platform: str, run: Cost, width: int, deterministic: bool = False, stage: Cost | None = None
+    platform: str, run: Cost, width: int, deterministic: bool = False, is_slight: bool = False
 ) -> dict[str, Any]:
-    """For a chunk of `width` runs, or for one `stage` of them."""
+    """For a chunk of `width` runs. A stage that `is_slight` may run ten times slower, unnoticed."""
     if platform != "cpu":
         # It leaves out atomic sums, and autotuning, whose choice of kernels depends on timings.
         return {"xla_gpu_deterministic_ops": True} if deterministic and platform == "gpu" else {}
     options = dict(_CPU_OPTIONS)
     if width * run.work / run.operations < _WORTH_SPLITTING:
         options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
-    work = stage.work * (_OPEN_ENDED_FACTOR if stage.open_ended else 1) if stage else run.work
-    is_slight = work < _SLIGHT_SHARE * run.work
     is_optimized = not (is_slight or jax.config.values["jax_disable_most_optimizations"])
     if jax.__version_info__ < (0, 11):  # its older emitters take half the time, for slower code
         options["xla_cpu_use_fusion_emitters"] = is_optimized

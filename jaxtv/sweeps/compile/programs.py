@@ -31,6 +31,7 @@ _SETTINGS: dict[str, Any] = {
     "jax_threefry_partitionable": jax.threefry_partitionable,
     "jax_default_matmul_precision": jax.default_matmul_precision,
 }
+_SLIGHT = 0.15  # of the work of one call of a kernel
 
 
 def current_settings() -> dict[str, Any]:
@@ -156,20 +157,24 @@ class Program:
 
     def lower_stages(
         self, width: int, devices: Sequence[Any]
-    ) -> Iterator[tuple[jax.stages.Lowered, Cost | None]]:
-        """`lower`, for `init`, `advance`, `set_up` and `finish`. All but the loop have a cost."""
+    ) -> Iterator[tuple[jax.stages.Lowered, bool]]:
+        """`lower`, for `init`, `advance`, `set_up` and `finish`, each with whether it is slight.
+
+        That is judged beside one call, so that a short run is the exact start of a long one.
+        """
         staged = self.staged
         assert staged
         inputs, call = self._shapes(), jax.ShapeDtypeStruct((), np.int32)
 
-        def seldom(function: Any, traced: Any, *shapes: Any) -> tuple[jax.stages.Lowered, Cost]:
-            return _lower(function(traced), width, devices, *shapes), estimate(traced.jaxpr.jaxpr)
+        def once(function: Any, traced: Any, *shapes: Any) -> tuple[jax.stages.Lowered, bool]:
+            is_slight = estimate(traced.jaxpr.jaxpr).work < _SLIGHT * estimate(staged.kernel).work
+            return _lower(function(traced), width, devices, *shapes), is_slight
 
-        yield seldom(_replayed, staged.init, inputs)
+        yield once(_replayed, staged.init, inputs)  # it compiles while the slow one is lowered
         given = staged.carry, inputs, staged.set_up.out_info
-        yield _lower(staged.advance, width, devices, *given, shared=(call, call)), None
-        yield seldom(_replayed, staged.set_up, inputs)
-        yield seldom(self._packed, staged.finish, staged.carry, inputs)
+        yield _lower(staged.advance, width, devices, *given, shared=(call, call)), False
+        yield once(_replayed, staged.set_up, inputs)
+        yield once(self._packed, staged.finish, staged.carry, inputs)
 
     def _packed(self, traced: Any) -> Callable[..., Any]:
         def packed(*arguments: Any) -> Any:

@@ -43,7 +43,7 @@ class StagedProgram:
         first_state, closed_over = self._first_state.trace(inputs), self._closed_over.trace(inputs)
         self._closure = closed_over.jaxpr
         self.set_up = jax.jit(self._set_up).trace(inputs)
-        self._jitted = [jax.jit(each) for each in (self._init, self._advance, self._finish)]
+        self._jitted = [jax.jit(each) for each in (self._init, self._advance_alone, self._finish)]
         self.init = self._jitted[0].trace(inputs)
         carry, call = self.init.out_info, jax.ShapeDtypeStruct((), np.int32)
         carry = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), carry)
@@ -53,7 +53,7 @@ class StagedProgram:
         self.readers = first_state, closed_over, self.finish  # those that see the config
 
     def whole(self, inputs: Any) -> Any:
-        """All three in one program, which is what a fingerprint covers."""
+        """All in one program, which is what a fingerprint covers."""
         init, advance, finish = self._jitted
         span = np.int32(0), np.int32(self.schedule.calls)
         return finish(advance(*span, init(inputs), inputs), inputs)
@@ -93,13 +93,14 @@ class StagedProgram:
             return [new.astype(old.dtype) for new, old in kept], stacked(metrics)
 
         closed = jax.make_jaxpr(on_leaves)(self._stored, jax.ShapeDtypeStruct((), np.int32))
-        self._kernel = closed.jaxpr
+        self.kernel = closed.jaxpr
         return list(closed.consts)
 
     def _init(self, inputs: Any) -> Carry:
         return Carry(self._first_state(inputs), self.schedule.no_sums())
 
-    def _advance(self, first_call: Array, end: Array, carry: Carry, inputs: Any) -> Carry:
+    def _advance_alone(self, first_call: Array, end: Array, carry: Carry, inputs: Any) -> Carry:
+        """With nothing prepared, for `whole`."""
         return self._loop(first_call, end, carry, self._closed_over(inputs))
 
     def _set_up(self, inputs: Any) -> dict[int, Array]:
@@ -111,7 +112,7 @@ class StagedProgram:
 
     def _loop(self, first_call: Array, end: Array, carry: Carry, closed_over: list[Any]) -> Carry:
         def call(index: Array, carry: Carry) -> Carry:
-            *leaves, metrics = jax.core.eval_jaxpr(self._kernel, closed_over, *carry.leaves, index)
+            *leaves, metrics = jax.core.eval_jaxpr(self.kernel, closed_over, *carry.leaves, index)
             return Carry(leaves, self.schedule.add(carry.sums, index, metrics))
 
         return jax.lax.fori_loop(first_call, end, call, carry)

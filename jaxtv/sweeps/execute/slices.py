@@ -21,18 +21,13 @@ _MOST_GROWTH = 32  # of the calls from one slice to the next, in case the first 
 class Paused:
     """Runs that have done `calls`. They stay on their device, unless they are saved or sent."""
 
-    def __init__(self, calls: int, carry: Carry) -> None:
+    def __init__(self, calls: int, carry: Carry | None, count: int = 0) -> None:
         self.calls = calls
-        self._on_host: Carry | None = carry  # leading with the runs
+        self._on_host = carry  # leading with the runs
+        self._count = len(carry.sums) if carry else count
         self.parts: list[Carry] = []  # as an executable gave them, padded to its `span`
+        self.prepared: list[Any] = []  # for each of those, by `set_up`
         self.span = 0
-        self._count = len(carry.sums)
-
-    @classmethod
-    def on_device(cls, calls: int, parts: list[Carry], span: int, count: int) -> "Paused":
-        paused = object.__new__(cls)
-        vars(paused).update(calls=calls, parts=parts, span=span, _count=count, _on_host=None)
-        return paused
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Paused, (self.calls, self.carry())
@@ -78,21 +73,21 @@ class StagedRunner(Runner):
         init, advance, set_up, finish = compiled.executables
         given, first_call = self._padded(inputs, count, span), paused.calls if paused else 0
         with self._room_for(compiled):
-            start, done = time.perf_counter(), first_call
-            if paused is None:
-                parts = jax.block_until_ready([init(each) for each in given])
-            elif paused.span == span:
-                parts = paused.parts
+            began, done = time.perf_counter(), first_call
+            if paused and paused.span == span:
+                parts, prepared = paused.parts, paused.prepared
             else:
-                parts = self._padded(paused.carry(), count, span)
-            fixed = [(each, set_up(each)) for each in given]
+                parts = (
+                    self._padded(paused.carry(), count, span) if paused else list(map(init, given))
+                )
+                prepared = list(map(set_up, given))
+            jax.block_until_ready((parts, prepared))
+            start = time.perf_counter()
             while done < self._calls:
                 before = time.perf_counter()
                 calls = min(self._calls_within(width, start + seconds - before), self._calls - done)
                 ends = np.int32(done), np.int32(done + calls)
-                parts = [
-                    advance(*ends, part, *rest) for part, rest in zip(parts, fixed, strict=True)
-                ]
+                parts = [advance(*ends, *each) for each in zip(parts, given, prepared, strict=True)]
                 jax.block_until_ready(parts)
                 done, now = done + calls, time.perf_counter()
                 self._pace[width] = calls, now - before
@@ -101,13 +96,15 @@ class StagedRunner(Runner):
             outputs = []
             if done == self._calls:
                 outputs = [finish(*each) for each in zip(parts, given, strict=True)]
-                parts = [Carry([], part.sums) for part in parts]
+                parts, prepared = [Carry([], part.sums) for part in parts], []
             jax.block_until_ready(outputs)
-            spent = time.perf_counter() - start
+            spent = time.perf_counter() - began
         compile_seconds = self._new_compile_seconds()
         finished = self._finished(outputs, span, count, keep) if outputs else None
+        on_device = Paused(done, None, count)
+        on_device.parts, on_device.prepared, on_device.span = parts, prepared, span
         return Slice(
-            Paused.on_device(done, parts, span, count),
+            on_device,
             finished and finished._replace(seconds=spent, compile_seconds=compile_seconds),
             first_call,
             spent,
@@ -121,7 +118,7 @@ class StagedRunner(Runner):
         calls, spent = self._pace[width]
         return max(int(calls * min(seconds / spent, _MOST_GROWTH)), 1)
 
-    def _lowered(self, width: int) -> Iterator[tuple[jax.stages.Lowered, Cost | None]]:
+    def _lowered(self, width: int) -> Iterator[tuple[jax.stages.Lowered, bool]]:
         return self.program.lower_stages(width, self._devices)
 
     def _cost_at_risk(self) -> Cost:

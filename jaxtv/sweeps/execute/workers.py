@@ -154,9 +154,9 @@ class Runner:
             compiles, self._unreported_seconds = self._unreported_seconds, []
         return sum(compiles)
 
-    def _lowered(self, width: int) -> Iterator[tuple[jax.stages.Lowered, sizing.Cost | None]]:
-        """Each program, with its own cost if it runs only now and then."""
-        yield self.program.lower(width, self._devices), None
+    def _lowered(self, width: int) -> Iterator[tuple[jax.stages.Lowered, bool]]:
+        """Each program, with whether it is a slight part of the run."""
+        yield self.program.lower(width, self._devices), False
 
     def _cost_at_risk(self) -> sizing.Cost:
         """Of what a crash would lose of one run."""
@@ -172,8 +172,8 @@ class Runner:
     def _compile(self, width: int) -> Compiled:
         start, device, recipe = time.perf_counter(), self._devices[0], self.program.recipe
 
-        def compiled(lowered: jax.stages.Lowered, stage: sizing.Cost | None) -> Any:
-            given = device.platform, self.program.cost, width, recipe.deterministic, stage
+        def compiled(lowered: jax.stages.Lowered, is_slight: bool) -> Any:
+            given = device.platform, self.program.cost, width, recipe.deterministic, is_slight
             with recipe.configured():
                 return lowered.compile(compiler_options(*given))
 
