@@ -58,10 +58,12 @@ def policy_inputs(env: Any, policy: Policy, states: PyTree) -> PyTree:
 
 
 def bonus_inputs(env: Any, bonus: Bonus, steps: Transition) -> Transition:
-    """A rollout, with its observations as codes if both sides know them."""
+    """Steps with any leading axes, with their observations as codes if both sides know them."""
     if not (isinstance(env, ObservesCodes) and getattr(bonus, "reads_codes", False)):
         return steps
-    observe = jax.vmap(jax.vmap(env.observe_codes))
+    observe = env.observe_codes
+    for _ in steps.valid.shape:
+        observe = jax.vmap(observe)
     obs, next_obs = (observe(steps.extras[name]) for name in ("state", "next_state"))
     return steps._replace(obs=obs, next_obs=next_obs)
 

@@ -17,7 +17,7 @@ from jaxtv.sweeps.request.reading import CHECKPOINT_SECONDS
 from scripts.benchmarks.timing import compiled_runs, show_rates, timed
 
 SETTINGS = {"tv": "slot", "steps": 1_024_000}
-ROUNDS = 9
+ROUNDS = 5
 INTERVALS = {"stages": None, "stages, saved": CHECKPOINT_SECONDS / 30}
 
 

@@ -29,7 +29,7 @@ HEAVY = jaxtv.Stages(start, heavy_kernel, lambda key, config, x, record: {"x": x
 def test_a_stage_goes_unoptimised_only_if_it_is_slight_beside_one_call(calls, drawn):
     point = Resolver(jaxtv.Experiment("heavy", HEAVY, {"calls": calls, "drawn": drawn}))({})
     stages = Program(Recipe.of(HEAVY, point)).lower_stages(1, jax.devices()[:1])
-    assert [is_slight for _, is_slight in stages][:3] == [True, False, drawn == 4]
+    assert [is_slight for _, is_slight in stages][:3] == [False, True, drawn == 4]
 
 
 def test_a_chunk_is_set_up_once_however_many_slices_it_takes():
@@ -68,6 +68,9 @@ def test_programs_compile_ahead_in_their_order_and_only_a_few_wait():
     prepared, news = [], threading.Semaphore(0)
 
     class Noting:
+        def lower_first(self, width):
+            assert width == 0
+
         def prepare(self, width):
             prepared.append(width)
             news.release()

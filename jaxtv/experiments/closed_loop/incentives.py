@@ -12,6 +12,7 @@ from jax import Array
 
 from jaxtv._util.pytrees import select
 from jaxtv.agents import Tally
+from jaxtv.agents.collecting import bonus_inputs
 from jaxtv.curiosity import Bonus, start_scoring
 from jaxtv.curiosity.scoring import ScoreCarry, rewards_instead
 from jaxtv.envs import TV, Arm, Experience, RandomScreen, WithTV
@@ -106,7 +107,7 @@ class Incentives:
             lambda x: jnp.moveaxis(x.reshape(2, *self.shape, *x.shape[1:]), 0, 2),
             self._move_and_press(self.env, visited, visited),
         )
-        taken = rendered(self.env, kept.taken)
+        taken = bonus_inputs(self.env, self.bonus, rendered(self.env, kept.taken))
         taken.extras["log_probs"] = kept.log_probs
         others.extras["log_probs"] = jnp.stack([kept.log_probs] * 2, axis=2)
         rewards = rewards_instead(self.bonus, bonus_state, kept.carry, taken, others)
@@ -116,7 +117,8 @@ class Incentives:
     def _sensitivity(
         self, steps: Transition, encode: Callable[..., Array], bonus_state: PyTree
     ) -> Array:
-        both = encode(bonus_state, jnp.concatenate([steps.obs, steps.next_obs]))
+        seen = jax.tree.map(lambda *pair: jnp.concatenate(pair), steps.obs, steps.next_obs)
+        both = encode(bonus_state, seen)
         movers, watchers, moved, redrawn = jnp.split(both, 4)
         shows = [jax.vmap(self.env.is_visible)(steps.extras[n]) for n in ("state", "next_state")]
         # A move that lights the screen, or darkens it, would count the TV on both sides.
@@ -150,4 +152,5 @@ class Incentives:
         states = jax.tree.map(lambda *pair: jnp.concatenate(pair), movers, pressers)
         keys = jnp.concatenate([self.keys[0, draws], self.keys[1, draws]])
         after, step = jax.vmap(env.step)(keys, states, actions)
-        return rendered(env, Experience(states, actions, after, *step[1:]))
+        steps = rendered(env, Experience(states, actions, after, *step[1:]))
+        return bonus_inputs(env, self.bonus, steps)

@@ -158,7 +158,7 @@ class Program:
     def lower_stages(
         self, width: int, devices: Sequence[Any]
     ) -> Iterator[tuple[jax.stages.Lowered, bool]]:
-        """`lower`, for `init`, `advance`, `set_up` and `finish`, each with whether it is slight.
+        """`lower`, for `advance`, `init`, `set_up` and `finish`, each with whether it is slight.
 
         That is judged beside one call, so that a short run is the exact start of a long one.
         """
@@ -170,9 +170,9 @@ class Program:
             is_slight = estimate(traced.jaxpr.jaxpr).work < _SLIGHT * estimate(staged.kernel).work
             return _lower(function(traced), width, devices, *shapes), is_slight
 
-        yield once(_replayed, staged.init, inputs)  # it compiles while the slow one is lowered
         given = staged.carry, inputs, staged.set_up.out_info
         yield _lower(staged.advance, width, devices, *given, shared=(call, call)), False
+        yield once(_replayed, staged.init, inputs)
         yield once(_replayed, staged.set_up, inputs)
         yield once(self._packed, staged.finish, staged.carry, inputs)
 

@@ -21,6 +21,8 @@ class Ahead:
         self._room, self._has_garbage, self._seconds = _MOST_WAITING, False, 0.0
 
     def add(self, program: PortableProgram, width: int) -> None:
+        if self._room == _MOST_WAITING:  # the compiler is idle, and tracing would hold it up
+            program.lower_first(width)
         self._later.append((weakref.ref(program), width))  # a finished one is to be freed
         self._go_on()
 

@@ -41,6 +41,9 @@ class PortableProgram:
     def size(self, runs: int, machines: int, chunk: int | None) -> Sizing:
         return self._unpacked().size(runs, machines, chunk)
 
+    def lower_first(self, width: int) -> None:
+        self._unpacked().lower_first(width)
+
     def prepare(self, width: int) -> None:
         self._unpacked().prepare(width)
 

@@ -70,7 +70,7 @@ class StagedRunner(Runner):
     ) -> Slice:
         """Goes on for about `seconds`. No result depends on where a slice ends."""
         compiled, count, span = self._compiled(width), len(inputs.seed), self._span(width)
-        init, advance, set_up, finish = compiled.executables
+        advance, init, set_up, finish = compiled.executables
         given, first_call = self._padded(inputs, count, span), paused.calls if paused else 0
         with self._room_for(compiled):
             began, done = time.perf_counter(), first_call

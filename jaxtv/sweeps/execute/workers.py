@@ -69,6 +69,7 @@ class Runner:
     def __init__(self, program: Program) -> None:
         self.program = program
         self._executables: dict[int, Compiled] = {}
+        self._begun: dict[int, Iterator[tuple[jax.stages.Lowered, bool]]] = {}
         self._unreported_seconds: list[float] = []
 
     @functools.cached_property
@@ -104,6 +105,12 @@ class Runner:
         share = -(-runs // (machines * count))
         width = sizing.accelerator_chunk(self._cost_at_risk(), share, memory, bytes_at)
         return Sizing(width, device.device_kind, width == share, count)
+
+    def lower_first(self, width: int) -> None:
+        """So that `prepare` can start on the slowest program without waiting for Python's lock."""
+        with self.program.recipe.configured():
+            programs = self._lowered(width)
+            self._begun[width] = itertools.chain([next(programs)], programs)
 
     def prepare(self, width: int) -> None:
         self._compiled(width)
@@ -181,7 +188,8 @@ class Runner:
             gc.collect()
         release_freed_memory()
         with ThreadPoolExecutor(_STAGES_AT_ONCE) as pool:
-            under_way = [pool.submit(compiled, *each) for each in self._lowered(width)]
+            programs = self._begun.pop(width, None) or self._lowered(width)
+            under_way = [pool.submit(compiled, *each) for each in programs]
         executables = [future.result() for future in under_way]
         release_freed_memory()
         needed, memory = max(map(memory_needed, executables)), usable_memory(device)
