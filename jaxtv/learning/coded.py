@@ -27,7 +27,18 @@ def apply_to_codes(
     layers: Layers, x: Coded, table: Array | None = None, activation: Activation = elu
 ) -> Array:
     """What an `MLP` gives for `x.spelled()`, a batch. A loop should make `table` beforehand."""
-    rows = _first_layer(layers[0], x, table)
+    return _later_layers(layers, _first_layer(layers[0], x, table), activation)
+
+
+def apply_together(networks: Sequence[Layers], x: Coded) -> list[Array]:
+    """`apply_to_codes` for each, with one lookup a slot. That pays if there are several slots."""
+    joined = jax.tree.map(lambda *each: jnp.concatenate(each), *(layers[0] for layers in networks))
+    widths = [len(layers[0]["bias"]) for layers in networks]
+    parts = jax.lax.split(_first_layer(joined, x, None), widths, axis=1)
+    return [_later_layers(*pair, elu) for pair in zip(networks, parts, strict=True)]
+
+
+def _later_layers(layers: Layers, rows: Array, activation: Activation) -> Array:
     for layer in layers[1:-1]:
         rows = dense(layer["weights"], layer["bias"], activation(rows))
     if len(layers) == 1:

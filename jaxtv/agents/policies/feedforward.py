@@ -10,7 +10,7 @@ from jax import Array
 from jaxtv.agents.policies.distributions import distribution_for
 from jaxtv.agents.policies.policy import Outputs, Policy, checked_outputs, only_params
 from jaxtv.learning import MLP
-from jaxtv.learning.coded import Layers, apply_to_codes, code_table
+from jaxtv.learning.coded import Layers, apply_to_codes, apply_together, code_table
 from jaxtv.learning.convolutions import Convnet, Trunk
 from jaxtv.observations import Coded, as_float, with_batch_axis
 from jaxtv.types import Discrete, PyTree
@@ -41,8 +41,11 @@ class Feedforward(Policy):
         self, params: PyTree, action_spec: Discrete, memory: PyTree, obs: PyTree
     ) -> tuple[PyTree, Outputs]:
         if isinstance(obs, Coded):
-            pairs = zip(_heads(params), params.get("tables", (None, None)), strict=True)
-            actor, critic = (apply_to_codes(layers, obs, table) for layers, table in pairs)
+            if "tables" not in params and obs.codes.shape[-1] > 1:
+                actor, critic = apply_together(_heads(params), obs)
+            else:  # apart, so that a loop that only acts can drop the critic
+                pairs = zip(_heads(params), params.get("tables", (None, None)), strict=True)
+                actor, critic = (apply_to_codes(layers, obs, table) for layers, table in pairs)
             return memory, Outputs(distribution_for(action_spec)(actor), critic)
         return memory, Outputs(*self._network(action_spec).apply(params, obs))
 
