@@ -46,15 +46,16 @@ class Ring(NamedTuple):
 
     def squared_distances(self, vector: Array) -> Array:
         """To each slot, and infinite where it is not in use."""
-        return jnp.where(self.in_use, squared_distances(self.entries, vector), jnp.inf)
+        squares = jnp.square(self.entries - vector[:, None])
+        # XLA hands a sum to a library, whose call costs ten times as much as a step's few terms.
+        is_short = 0 < len(vector) <= _FEW_FEATURES
+        total = functools.reduce(jnp.add, squares) if is_short else squares.sum(axis=0)
+        return jnp.where(self.in_use, total, jnp.inf)
 
 
 def squared_distances(entries: Array, vector: Array) -> Array:
     """From `[features]` to each of `[features, entries]`."""
-    squares = jnp.square(entries - vector[:, None])
-    if 0 < len(vector) <= _FEW_FEATURES:  # XLA would hand this to a library, at ten times the cost
-        return functools.reduce(jnp.add, squares)
-    return squares.sum(axis=0)
+    return jnp.square(entries - vector[:, None]).sum(axis=0)
 
 
 def smallest(values: Array, count: int) -> Array:

@@ -22,7 +22,7 @@ from scripts.benchmarks.measurements import MEASUREMENTS
 from scripts.findings.headline import STUDIES
 
 TOTAL_SECONDS, FIRST_PART_SECONDS, MOST_SECONDS_EACH = 465, 230, 75
-SEEDS, REHEARSED_SEEDS = 16, 8
+SEEDS = 16
 Found = dict[str, Any] | str  # or why nothing was found
 
 
@@ -46,7 +46,7 @@ class Visit:
         self._compiled: dict[tuple[str, int], Found] = {}
 
     def check_and_compile(
-        self, studies: list[str], seeds: int, rows: list[tuple[str, int]], processes: int
+        self, studies: list[str], rows: list[tuple[str, int]], processes: int
     ) -> None:
         deadline = self.start + FIRST_PART_SECONDS
         self._write("| Finding | Must be | Measured |\n|---|---|---|")
@@ -55,7 +55,7 @@ class Visit:
             def begin(*task: Any) -> Any:
                 return pool.submit(perform, sys.executable, deadline, *task)
 
-            checks = {begin("check", study, seeds): study for study in studies}
+            checks = {begin("check", study, SEEDS): study for study in studies}
             compiles = {row: begin("compile", *row) for row in rows if MEASUREMENTS[row[0]].compile}
             for check in as_completed(checks):
                 found = check.result()
@@ -121,7 +121,6 @@ def main() -> int:
                 write(f"{row.text} is left out, since {row.needs} is not installed.\n")
         visit.check_and_compile(
             list(STUDIES) if "findings" in options.only else [],
-            REHEARSED_SEEDS if rehearses else SEEDS,
             rows,
             1 if device["platform"] == "tpu" else device["cores"],  # a TPU takes one process
         )
