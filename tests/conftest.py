@@ -22,6 +22,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 gc.set_threshold(50_000)  # tracing makes many objects, and few cycles
 
+HAS_ACCELERATOR = jax.default_backend() != "cpu"
 DEPRECATIONS = (DeprecationWarning, PendingDeprecationWarning, FutureWarning)
 
 
@@ -61,7 +62,10 @@ def private_cache(tmp_path_factory, monkeypatch):
 @pytest.hookimpl(tryfirst=True)  # before its fixtures, which may do the training
 def pytest_runtest_setup(item):
     """Most tests compile for far longer than they run. Those that train want fast code."""
-    jax.config.update("jax_disable_most_optimizations", not item.get_closest_marker("optimized"))
+    trains = bool(item.get_closest_marker("optimized"))
+    jax.config.update("jax_disable_most_optimizations", not trains)
+    if HAS_ACCELERATOR:  # whose usual products are too coarse to compare two formulas by
+        jax.config.update("jax_default_matmul_precision", None if trains else "highest")
 
 
 @pytest.fixture(autouse=True, scope="module")

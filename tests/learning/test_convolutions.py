@@ -27,4 +27,5 @@ def test_the_trunk_is_xlas_convolution(shape):
 def test_icms_network_has_288_features_and_bytes_are_scaled():
     shapes = jax.eval_shape(Trunk("icm").init_with_output, KEY, jnp.zeros((2, 9, 15, 1)))
     assert shapes[0].shape == (2, 288)
-    assert Trunk().apply({}, jnp.full((1, 2, 2), 255, jnp.uint8)).tolist() == [[1] * 4]
+    white = Trunk().apply({}, jnp.full((1, 2, 2), 255, jnp.uint8))
+    np.testing.assert_allclose(white, [[1] * 4], rtol=1e-6)

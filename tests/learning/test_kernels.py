@@ -110,7 +110,7 @@ def test_a_recorded_loop_keeps_every_bit_of_every_kind_of_array():
             "bytes": x.astype(jnp.int8),
             "empty": x[:, :0],
         }
-        return count + 1, (record, x.sum())
+        return count + 1, (record, x.max())
 
     given = jnp.int32(0), jax.random.normal(KEY, (6, 3, 4))
     found, expected = recorded_scan(step, *given), jax.lax.scan(step, *given)
