@@ -1,21 +1,42 @@
-"""rejax's PPO, as it is, on a jaxtv world with a goal and a noisy TV: four seeds at once."""
+"""rejax's PPO with a bonus, in a maze whose goal it would not find alone: four seeds at once.
+
+The lines that end in "# jaxtv" are all that the bonus adds.
+"""
 
 import jax
-from rejax import PPO
+import jax.numpy as jnp
+import rejax
+from rejax.algos.algorithm import register_init
 
-from jaxtv.envs import WithTV, room
+from jaxtv.curiosity import Curiosity  # jaxtv
+from jaxtv.envs import four_rooms
 from jaxtv.interop import to_gymnax
 
-env, params = to_gymnax(WithTV(room(4, start=(0, 0), goal=(3, 3), episode_length=10), bits=4))
-ppo = PPO.create(
-    env=env,
-    env_params=params,
-    total_timesteps=65_536,
-    eval_freq=16_384,
-    num_envs=16,
-    num_epochs=4,
-    num_minibatches=4,
-    learning_rate=3e-3,
-)
-_, (_, returns) = jax.jit(jax.vmap(ppo.train))(jax.random.split(jax.random.key(0), 4))
-print("share of episodes that reach the goal, by evaluation:", returns.mean(axis=(0, 2)))
+curiosity = Curiosity("rnd", layout="rejax")  # jaxtv
+
+
+class CuriousPPO(rejax.PPO):
+    @register_init
+    def initialize_curiosity(self, rng):
+        obs = jnp.zeros((self.num_envs, *self.obs_space.shape))
+        return {"curiosity": curiosity.init(rng, obs, self.action_space)}  # jaxtv
+
+    def collect_trajectories(self, ts):
+        ts, steps = super().collect_trajectories(ts)
+        rng, key = jax.random.split(ts.rng)
+        state, bonus = curiosity.step(key, ts.curiosity, steps, ts.last_obs)  # jaxtv
+        return ts.replace(rng=rng, curiosity=state), steps.replace(
+            reward=steps.reward + 0.1 * bonus
+        )
+
+
+env, params = to_gymnax(four_rooms(9, start=(0, 0), goal=(8, 8), episode_length=24))
+settings = {"num_envs": 16, "num_epochs": 2, "num_minibatches": 4, "learning_rate": 3e-3}
+keys, goal_rates = jax.random.split(jax.random.key(0), 4), {}
+for learner in (rejax.PPO, CuriousPPO):
+    ppo = learner.create(
+        env=env, env_params=params, total_timesteps=131_072, eval_freq=131_072, **settings
+    )
+    _, (_, returns) = jax.jit(jax.vmap(ppo.train))(keys)
+    goal_rates[learner.__name__] = returns[:, -1].mean(axis=1)
+    print(f"{learner.__name__} reaches the goal in these shares:", goal_rates[learner.__name__])

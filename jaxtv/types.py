@@ -8,6 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxtv.errors import InputError
+
 __all__ = ["ActionSpec", "Continuous", "Discrete", "PyTree", "Transition"]
 
 PyTree = Any
@@ -40,17 +42,18 @@ class Continuous:
         shape, (low, high) = (*shape, *self.shape), self.bounds()
         has_low, has_high = abs(low) < _UNBOUNDED, abs(high) < _UNBOUNDED
         low, high = np.where(has_low, low, 0), np.where(has_high, high, 0)
-        uniform = jax.random.uniform(key, shape, jnp.float32, low, high)
         if (has_low & has_high).all():
-            return uniform
+            return jax.random.uniform(key, shape, jnp.float32, low, high)
+        keys = jax.random.split(key, 3)
+        uniform = jax.random.uniform(keys[0], shape, jnp.float32, low, high)
         low, high, has_low, has_high = (
             np.broadcast_to(x, shape) for x in (low, high, has_low, has_high)
         )
-        beyond = jax.random.exponential(key, shape, jnp.float32)
+        beyond = jax.random.exponential(keys[1], shape, jnp.float32)
         return jnp.select(
             [has_low & has_high, has_low, has_high],
             [uniform, low + beyond, high - beyond],
-            jax.random.normal(key, shape, jnp.float32),
+            jax.random.normal(keys[2], shape, jnp.float32),
         )
 
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
@@ -58,8 +61,40 @@ class Continuous:
         low, high = (np.resize(np.array(x, np.float32), self.shape) for x in (self.low, self.high))
         return low, high
 
+    def clip(self, actions: Array) -> Array:
+        """The nearest within the bounds, for actions with any leading axes."""
+        return jnp.clip(actions, *(np.broadcast_to(x, actions.shape) for x in self.bounds()))
+
+    def from_unit(self, entries: Array) -> Array:
+        """Actions from `[..., entries]`, in which −1 and 1 stand for a pair of bounds.
+
+        An entry with fewer than two bounds keeps its units. All are clipped.
+        """
+        entries, (low, high) = entries.reshape(*entries.shape[:-1], *self.shape), self.bounds()
+        has_both = (abs(low) < _UNBOUNDED) & (abs(high) < _UNBOUNDED)
+        low, high = (
+            np.broadcast_to(np.where(has_both, bound, unit), entries.shape)
+            for bound, unit in ((low, -1), (high, 1))
+        )
+        return self.clip((high + low) / 2 + (high - low) / 2 * entries)
+
 
 ActionSpec = Discrete | Continuous
+
+
+def as_action_spec(space: Any) -> ActionSpec:
+    """One of ours as it is, or from a `Discrete` or `Box` of Gymnasium, gymnax or their like."""
+    if isinstance(space, ActionSpec):
+        return space
+    if hasattr(space, "low") and np.dtype(getattr(space, "dtype", float)).kind == "f":
+        low, high = (tuple(np.ravel(bound).tolist()) for bound in (space.low, space.high))
+        return Continuous(tuple(space.shape), low, high)
+    if hasattr(space, "n") and not getattr(space, "shape", ()) and not getattr(space, "start", 0):
+        return Discrete(int(space.n))
+    raise InputError(
+        f"its actions are {space!r}: use a Discrete space that starts at 0, a Box of floats, or "
+        "jaxtv.types.Discrete or Continuous"
+    )
 
 
 class Transition(NamedTuple):

@@ -19,7 +19,7 @@ ALLOWED_IMPORTS = {
     "stats": set(),
     "vsa": set(),
     "sweeps": {"stats"},
-    "interop": {"envs"},
+    "interop": {"curiosity", "envs", "learning"},
     "agents": {"curiosity", "envs", "learning", "vsa"},
     "probes": {"learning"},
     "curiosity": {"learning", "vsa"},

@@ -10,15 +10,17 @@ from jaxtv.agents.explorers.senses import Lookahead, Sensation, StateVectors
 from jaxtv.agents.explorers.stopping import StoppingRule, surprise, worth_storing
 from jaxtv.agents.explorers.walks import Choice, Explorer, Walk, explore
 from jaxtv.agents.monitoring import Monitor, Training
-from jaxtv.agents.policies.distributions import Categorical
+from jaxtv.agents.policies.distributions import Categorical, Gaussian
 from jaxtv.agents.policies.feedforward import Feedforward
 from jaxtv.agents.policies.policy import Outputs, Policy
 from jaxtv.agents.policies.recurrent import Recurrent
 from jaxtv.agents.ppo import PPO
+from jaxtv.agents.pqn import PQN
 from jaxtv.tallies import Tally
 
 __all__ = [
     "PPO",
+    "PQN",
     "Agent",
     "AgentState",
     "Categorical",
@@ -29,6 +31,7 @@ __all__ = [
     "Explorer",
     "Feedforward",
     "Foraging",
+    "Gaussian",
     "Lookahead",
     "Monitor",
     "Outputs",

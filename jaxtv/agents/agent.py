@@ -10,10 +10,17 @@ import numpy as np
 from jax import Array
 
 from jaxtv._util import draws
-from jaxtv.agents.collecting import Episodes, Rollout, begin, bonus_inputs, collect_rollout
+from jaxtv.agents.collecting import (
+    Episodes,
+    Rollout,
+    begin,
+    bonus_inputs,
+    collect_rollout,
+    flat_steps,
+)
 from jaxtv.agents.evaluation import Evaluation, play_episodes
 from jaxtv.agents.monitoring import Monitor, Training, with_readings
-from jaxtv.agents.policies.distributions import distribution_for
+from jaxtv.agents.policies.distributions import distribution_for, sampled_action
 from jaxtv.agents.policies.policy import Policy
 from jaxtv.config.hyperparameters import Hyperparameters, followed
 from jaxtv.config.options import Option, option
@@ -25,7 +32,7 @@ from jaxtv.errors import InputError
 from jaxtv.learning.training import all_finite
 from jaxtv.observations import with_batch_axis
 from jaxtv.tallies import Kernel, Record, Tally, repeat_and_record
-from jaxtv.types import PyTree
+from jaxtv.types import ActionSpec, Continuous, PyTree
 
 _LONG_EPISODE, _UNSTATED_EPISODE = 4096, 100_000
 _OUTCOMES = "coverage", "diverged", "goal_rate", "press_rate", "score", "trapped"
@@ -70,6 +77,8 @@ class Agent(Hyperparameters, abc.ABC):
     )
     discount: float = suggested("discount", 0.95, "γ, of both rewards", minimum=0, maximum=1)
 
+    takes_continuous_actions = False  # true promises a `Gaussian` for them
+
     @abc.abstractmethod
     def make_policy(self) -> Policy:
         """What acts, with the `params` of the state."""
@@ -83,6 +92,13 @@ class Agent(Hyperparameters, abc.ABC):
     def init_optimizer(self, params: PyTree) -> PyTree:
         """The first `optimizer_state`."""
         return ()
+
+    def check_actions(self, action_spec: ActionSpec) -> None:
+        """Refuses those that it cannot take."""
+        distribution_for(action_spec)
+        if isinstance(action_spec, Continuous) and not self.takes_continuous_actions:
+            name = type(self).__name__
+            raise InputError(f"its actions are continuous, and {name} takes discrete ones: use PPO")
 
     @property
     def updates(self) -> int:
@@ -109,9 +125,10 @@ class Agent(Hyperparameters, abc.ABC):
     ) -> AgentState:
         """The state before the first `step`."""
         spec: Any = env.action_spec
-        distribution_for(spec)  # which refuses actions that no policy can take
+        self.check_actions(spec)
         bonus, policy = self._fitted(bonus, env), self.make_policy()
-        policy_key, bonus_key, reset_key, _ = jax.random.split(key, 4)
+        # The fourth is left for `step_key`, to which the same key is given.
+        policy_key, bonus_key, reset_key, _ = jax.random.split(jax.random.clone(key), 4)
         episodes, obs = begin(reset_key, env, policy, self.environments)
         first = jax.tree.map(lambda part: part[0], obs)
         params, bonus_state = (
@@ -172,7 +189,9 @@ class Agent(Hyperparameters, abc.ABC):
             if name in (*tallies, *_OUTCOMES):
                 raise InputError(f"{type(self).__name__}.learn returns {name}, which is taken")
             tallies[name] = value if isinstance(value, Tally) else Tally(value)
-        return learned[0]._replace(monitored=monitored, updates=state.updates + 1), tallies
+        params = policy.after_seeing(learned[0].params, flat_steps(steps.obs))
+        changed = {"params": params, "monitored": monitored, "updates": state.updates + 1}
+        return learned[0]._replace(**changed), tallies
 
     def step_key(self, key: Array, index: Array | int) -> Array:
         """The key that `train(key, ...)` gives to its step of this number."""
@@ -206,9 +225,9 @@ class Agent(Hyperparameters, abc.ABC):
         spec: Any = env.action_spec
 
         def act(key: Array, memory: PyTree, obs: PyTree) -> tuple[PyTree, Array]:
-            result = policy.apply(params, spec, *with_batch_axis((memory, obs)))
-            memory, (distribution, _) = jax.tree.map(lambda leaf: leaf[0], result)
-            return memory, distribution.action_for(distribution.noise(key, (), spec))
+            memory, outputs = policy.apply(params, spec, *with_batch_axis((memory, obs)))
+            action = sampled_action(key, outputs.distribution, 1, spec)
+            return jax.tree.map(lambda leaf: leaf[0], (memory, action))
 
         if self.remembers:
             return rollouts.WithMemory(policy.first_memory(), act)

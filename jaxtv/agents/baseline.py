@@ -1,4 +1,4 @@
-"""What a uniform policy measures in as many steps as a training takes."""
+"""What a random policy measures in as many steps as a training takes."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxtv._util import draws
 from jaxtv.agents.agent import Agent
-from jaxtv.agents.collecting import Episodes, Uniform, begin, collect_rollout
+from jaxtv.agents.collecting import Episodes, Untrained, begin, collect_rollout
 from jaxtv.agents.monitoring import Monitor, with_readings
 from jaxtv.envs import World
 from jaxtv.tallies import Kernel, Tally
@@ -21,7 +21,7 @@ class BaselineState(NamedTuple):
 
 
 def start_baseline(key: Array, agent: Agent, env: World, monitor: Monitor) -> BaselineState:
-    episodes = begin(jax.random.split(key)[0], env, Uniform(), agent.environments)[0]
+    episodes = begin(jax.random.split(key)[0], env, Untrained(), agent.environments)[0]
     return BaselineState(episodes, monitor.start())
 
 
@@ -32,7 +32,7 @@ def baseline_kernel(key: Array, agent: Agent, env: World, monitor: Monitor) -> K
     def update(state: BaselineState, index: Array) -> tuple[BaselineState, dict[str, Tally]]:
         action_key, world_key = draws.split(draws.fold_in(loop_key, index))
         episodes, rollout = collect_rollout(
-            (action_key, world_key), env, Uniform(), (), state.episodes, agent.rollout_length
+            (action_key, world_key), env, Untrained(), (), state.episodes, agent.rollout_length
         )
         rollout.steps.extras["bonus"] = jnp.ones(rollout.steps.valid.shape, jnp.float32)
         kept, tallies = monitor.record(state.monitored, rollout.steps)

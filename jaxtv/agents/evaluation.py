@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxtv.agents.collecting import begin, policy_inputs
-from jaxtv.agents.policies.distributions import distribution_for
+from jaxtv.agents.policies.distributions import sampled_action
 from jaxtv.agents.policies.policy import Policy
 from jaxtv.envs import World
 from jaxtv.types import PyTree
@@ -40,8 +40,7 @@ def play_episodes(
         time, worlds, memory, (returns, lengths, ended) = carry
         action_key, world_key = jax.random.split(jax.random.fold_in(loop_key, time))
         memory, outputs = policy.apply(params, spec, memory, policy_inputs(env, policy, worlds))
-        noise = 0 if greedy else distribution_for(spec).noise(action_key, (count,), spec)
-        action = outputs.distribution.action_for(noise)
+        action = sampled_action(None if greedy else action_key, outputs.distribution, count, spec)
         worlds, step = jax.vmap(env.step)(jax.random.split(world_key, count), worlds, action)
         returns += jnp.where(ended, 0, step.reward).astype(jnp.float32)
         so_far = Evaluation(returns, lengths + ~ended, ended | step.terminated | step.truncated)

@@ -20,6 +20,7 @@ from jaxtv.curiosity.bonuses.ride import RIDE
 from jaxtv.curiosity.bonuses.rnd import RND
 from jaxtv.curiosity.bonuses.steady import Steady
 from jaxtv.curiosity.composition import Composite, Product, Sum
+from jaxtv.curiosity.embedding import Curiosity, CuriosityState
 from jaxtv.curiosity.episodic import Episodic
 from jaxtv.curiosity.features.autoencoder import Autoencoder
 from jaxtv.curiosity.features.forward import ForwardModel
@@ -47,6 +48,8 @@ __all__ = [
     "Bonus",
     "Composite",
     "Count",
+    "Curiosity",
+    "CuriosityState",
     "Disagreement",
     "Ellipse",
     "Episodic",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv._util.eager import compiled_if_eager
 from jaxtv.curiosity.batched import BatchedBonus
 from jaxtv.curiosity.learned import FeatureBonus, LearnedState, typical_step
 from jaxtv.curiosity.memories import EpisodicMemory, Nearest
@@ -43,6 +44,7 @@ class Episodic(FeatureBonus, BatchedBonus):
     ) -> tuple[PyTree, Array]:
         return self.memory.visit(memory, reading)
 
+    @compiled_if_eager
     def update(
         self, key: Array, state: LearnedState, transitions: Transition
     ) -> tuple[LearnedState, dict[str, Array]]:

@@ -10,13 +10,15 @@ import optax
 from jax import Array
 
 from jaxtv._util import draws
+from jaxtv._util.eager import compiled_if_eager
 from jaxtv.config.options import option
 from jaxtv.curiosity.bonus import Bonus
 from jaxtv.curiosity.features.forward import ForwardModel, squared_distance
+from jaxtv.curiosity.features.inverse import example_action
 from jaxtv.curiosity.features.spaces import Features
 from jaxtv.curiosity.transitions import as_batch
 from jaxtv.learning.training import Learner, fit_further
-from jaxtv.types import ActionSpec, PyTree, Transition
+from jaxtv.types import ActionSpec, PyTree, Transition, as_action_spec
 
 
 class LearnedState(NamedTuple):
@@ -55,12 +57,14 @@ class LearnedBonus(Bonus):
         """`[batch]`, to be differentiated by `state.params`."""
 
     def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> LearnedState:
+        action_spec = as_action_spec(action_spec)
         params = self.initial_params(key, obs, action_spec)
         has_weights = bool(jax.tree.leaves(params))
         return LearnedState(
             params, self._optimizer.init(params) if has_weights else (), action_spec
         )
 
+    @compiled_if_eager
     def update(
         self, key: Array, state: LearnedState, transitions: Transition
     ) -> tuple[LearnedState, dict[str, Array]]:
@@ -108,6 +112,7 @@ class FeatureBonus(LearnedBonus):
     def losses(self, state: LearnedState, batch: Transition) -> Array:
         return self.pairs(state, batch)[2]
 
+    @compiled_if_eager
     def update(
         self, key: Array, state: LearnedState, transitions: Transition
     ) -> tuple[LearnedState, dict[str, Array]]:
@@ -157,10 +162,7 @@ class ForwardBonus(FeatureBonus):
 
     def initial_params(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> dict[str, PyTree]:
         feature_key, forward_key = jax.random.split(key)
-        example = (
-            jnp.zeros((1, self.features.width(obs)), jnp.float32),
-            action_spec.sample(key, (1,)),
-        )
+        example = jnp.zeros((1, self.features.width(obs)), jnp.float32), example_action(action_spec)
         forward = self.initial_forward(forward_key, action_spec, *example)
         return super().initial_params(feature_key, obs, action_spec) | {"forward": forward}
 

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv._util.eager import compiled_if_eager
 from jaxtv.config.options import is_tracer, option
 from jaxtv.curiosity.batched import memory_shape, read_batch
 from jaxtv.curiosity.bonus import Bonus
@@ -58,6 +59,7 @@ class Normalized(Composite):
             reward += self.mean * moments.scale - moments.mean
         return memory, jnp.clip(reward / moments.scale, self.minimum, self.maximum)
 
+    @compiled_if_eager
     def update(
         self, key: Array, state: ByPart, transitions: Transition
     ) -> tuple[ByPart, dict[str, Array]]:

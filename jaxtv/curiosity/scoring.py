@@ -9,6 +9,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxtv._util.arrays import as_array
+from jaxtv._util.eager import compiled_if_eager
 from jaxtv._util.pytrees import select
 from jaxtv.config.options import Option
 from jaxtv.curiosity.batched import read_batch, reward_from
@@ -67,7 +68,20 @@ def score(
     if valid.shape[1:] != carry.ended.shape:
         wanted = f"[time, {len(carry.ended)} environments]"
         raise InputError(f"transitions must lead with {wanted}, not {list(valid.shape)}")
-    rewards = _readings(bonus, state, transitions)
+    return _score(bonus, state, carry, transitions, normalizer, discount, all_valid)
+
+
+@compiled_if_eager
+def _score(
+    bonus: Bonus,
+    state: PyTree,
+    carry: ScoreCarry,
+    transitions: Transition,
+    normalizer: Normalizer,
+    discount: ArrayLike,
+    all_valid: bool,
+) -> tuple[ScoreCarry, Array]:
+    valid, rewards = transitions.valid, _readings(bonus, state, transitions)
     if jax.tree.leaves(carry.memory):
 
         def advance(

@@ -1,6 +1,7 @@
 """Worlds, the TVs that any of them can carry, and rollouts."""
 
 from jaxtv.config.choices import Arm
+from jaxtv.envs.ball import PointMaze, point_maze
 from jaxtv.envs.corridor import Corridor
 from jaxtv.envs.foraging import ForagingLine
 from jaxtv.envs.grid import Grid
@@ -21,6 +22,7 @@ __all__ = [
     "ForagingLine",
     "Grid",
     "Pixels",
+    "PointMaze",
     "RandomScreen",
     "Step",
     "WithMemory",
@@ -30,6 +32,7 @@ __all__ = [
     "collect",
     "four_rooms",
     "maze",
+    "point_maze",
     "render_frames",
     "rollout",
     "room",

@@ -69,6 +69,17 @@ class HasMap(Protocol, metaclass=_Asking):
 
 
 @runtime_checkable
+class PaysOnce(Protocol, metaclass=_Asking):
+    @property
+    def pays_once(self) -> bool:
+        """True where the only reward is 1, for an episode's first arrival at the `goal`."""
+
+    @property
+    def goal(self) -> Any:
+        """None if there is none."""
+
+
+@runtime_checkable
 class PlacesTV(Protocol, metaclass=_Asking):
     def is_beside_tv(self, state: PyTree) -> Array:
         """Whether a `nearby` TV shows in this state."""

@@ -22,7 +22,8 @@ def recorded_scan(step: Callable[..., PyTree], start: PyTree, given: PyTree) -> 
     step = jax.jit(step)  # traced once for both
 
     def packed() -> PyTree:
-        like = jax.eval_shape(step, start, jax.tree.map(lambda x: x[0], given))[1][0]
+        one = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[1:], x.dtype), given)
+        like = jax.eval_shape(step, start, one)[1][0]
         shapes, structure = jax.tree.flatten(like)
         kinds = [_packed_as(shape) for shape in shapes]
         groups = {kind: [n for n, own in enumerate(kinds) if own == kind] for kind in kinds if kind}

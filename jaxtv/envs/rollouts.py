@@ -56,12 +56,13 @@ def collect(
             reset costs as much as a real one, so this is the fast way to many whole episodes.
     """
     require_consistent_observations(env)
-    keys = jax.random.split(key, (steps + 1, 3))
-    uniform = env.action_spec.sample(keys[0, 0], (steps,))
+    bits = jax.random.key_data(jax.random.split(key, (steps + 1, 3)))
+    uniform = env.action_spec.sample(_as_key(bits[0, 0], key), (steps,))
     first_memory = policy.first_memory if isinstance(policy, WithMemory) else ()
 
     def advance(carry: PyTree, draws: tuple[Array, Array]) -> tuple[PyTree, Experience]:
-        (state, memory), ((action_key, step_key, reset_key), action) = carry, draws
+        (state, memory), ((action_bits, step_bits, reset_bits), action) = carry, draws
+        action_key, step_key = _as_key(action_bits, key), _as_key(step_bits, key)
         if isinstance(policy, WithMemory):
             memory, action = policy.act(action_key, memory, env.observe(state))
         elif policy is not None:
@@ -72,12 +73,12 @@ def collect(
             return (next_state, memory), taken
         return jax.lax.cond(
             step.terminated | step.truncated,
-            lambda: (env.reset(reset_key)[0], first_memory),
+            lambda: (env.reset(_as_key(reset_bits, key))[0], first_memory),
             lambda: (next_state, memory),
         ), taken
 
-    first = env.reset(keys[0, 2])[0], first_memory
-    return jax.lax.scan(advance, first, (keys[1:], uniform))[1]
+    first = env.reset(_as_key(bits[0, 2], key))[0], first_memory
+    return jax.lax.scan(advance, first, (bits[1:], uniform))[1]
 
 
 def run_together(
@@ -119,7 +120,13 @@ def _restarted(env: World, keys: Array, states: PyTree, ended: Array) -> PyTree:
             cpu=lambda: jax.lax.cond(ended.any(), restart, lambda: states), default=restart
         )
     # A loop, since under `vmap` a condition would reset every environment on every step.
-    return map_where(ended, reset, keys, states, -(-len(ended) // _ENVIRONMENTS_PER_RESET))
+    bits, block = jax.random.key_data(keys), -(-len(ended) // _ENVIRONMENTS_PER_RESET)
+    return map_where(ended, lambda bits: reset(_as_key(bits, keys)), bits, states, block)
+
+
+def _as_key(bits: Array, like: Array) -> Array:
+    """Keys are sliced and enter branches as bits, or JAX's check for reuse counts them twice."""
+    return jax.random.wrap_key_data(bits, impl=jax.random.key_impl(like))
 
 
 def rollout(

@@ -19,6 +19,7 @@ _CONSTANTS = {
     "state_count",
     "successors",
 }
+_OF_REWARDS = {"goal", "pays_once"}
 _OF_A_STATE = {"achievements", "cell", "is_beside_tv", "state_id"}
 
 
@@ -50,7 +51,7 @@ class Wrapper:
     def __getattr__(self, name: str) -> Any:
         if name in _OF_A_STATE:
             return self._of_inner_state(getattr(self.world, name))
-        if name not in _CONSTANTS and not (name == "goal" and self.keeps_rewards):
+        if name not in _CONSTANTS and not (name in _OF_REWARDS and self.keeps_rewards):
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
         return getattr(self.world, name)
 

@@ -6,9 +6,18 @@ from jaxtv.envs import World
 from jaxtv.interop.extras import require
 from jaxtv.interop.gymnax_in import from_gymnax
 from jaxtv.interop.minigrid_in import from_minigrid
+from jaxtv.interop.wrapping import with_bonus, with_tv
 from jaxtv.interop.xminigrid_in import from_xminigrid
 
-__all__ = ["from_gymnax", "from_minigrid", "from_xminigrid", "to_gymnasium", "to_gymnax"]
+__all__ = [
+    "from_gymnax",
+    "from_minigrid",
+    "from_xminigrid",
+    "to_gymnasium",
+    "to_gymnax",
+    "with_bonus",
+    "with_tv",
+]
 
 
 def to_gymnax(

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from jaxtv._util.pytrees import register_dataclass
@@ -16,7 +15,7 @@ from jaxtv.envs import Step
 from jaxtv.envs.abilities import episode_length_of
 from jaxtv.errors import InputError
 from jaxtv.observations import as_one_array
-from jaxtv.types import ActionSpec, Continuous, Discrete, PyTree
+from jaxtv.types import ActionSpec, PyTree, as_action_spec
 
 _NO_LIMIT = 2**31 - 1
 _CLOCKS = {"max_steps_in_episode": "time", "max_timesteps": "timestep"}  # gymnax's and Craftax's
@@ -54,13 +53,14 @@ class GymnaxWorld:
     def reset(self, key: Array) -> tuple[GymnaxState, Array]:
         obs, inner = self.env.reset_env(key, self.params)
         # A reset may start at a Python 0 what a step turns into a float.
-        action = self.action_spec.sample(key)
-        later = jax.eval_shape(lambda: self.env.step_env(key, inner, action, self.params)[1])
+        any_key, action = jax.random.key(0), self.action_spec.sample(jax.random.key(0))
+        later = jax.eval_shape(lambda: self.env.step_env(any_key, inner, action, self.params)[1])
         inner = jax.tree.map(lambda x, like: jnp.asarray(x, jnp.result_type(x, like)), inner, later)
         state = GymnaxState(inner, _joined(obs, self.state_counts))
         return state, state.obs
 
     def step(self, key: Array, state: GymnaxState, action: Array) -> tuple[GymnaxState, Step]:
+        same_key = jax.random.clone(key)
         obs, inner, reward, done, info = self.env.step_env(key, state.inner, action, self.params)
         terminated, truncated = jnp.asarray(done, bool).reshape(()), jnp.zeros((), bool)
         if type(self.env).__module__.startswith("jaxtv."):
@@ -71,7 +71,7 @@ class GymnaxWorld:
             if type(self.env).__module__.startswith("craftax."):
                 ends_anyway = self.env.is_terminal(inner, unlimited)
             else:
-                ends_anyway = self.env.step_env(key, state.inner, action, unlimited)[3]
+                ends_anyway = self.env.step_env(same_key, state.inner, action, unlimited)[3]
             ends_anyway = jnp.asarray(ends_anyway, bool).reshape(())
             if hasattr(inner, _CLOCKS[limit]):
                 truncated = jnp.asarray(
@@ -151,15 +151,9 @@ def from_gymnax(env: Any, params: PyTree = None) -> Any:
 
 def _action_spec(env: Any, params: PyTree) -> ActionSpec:
     space = env.action_space(params)
-    if hasattr(space, "n"):  # by its fields: Craftax has classes of its own
-        return Discrete(int(space.n))
-    if not hasattr(space, "low"):
-        kinds = type(env).__name__, type(space).__name__
-        raise InputError("{} has {} actions: only Discrete and Box are supported".format(*kinds))
-    if any(isinstance(bound, jax.core.Tracer) for bound in (space.low, space.high)):
-        space = env.action_space(env.default_params)  # bounds are static, and only guide sampling
-    low, high = (tuple(np.ravel(bound).tolist()) for bound in (space.low, space.high))
-    return Continuous(tuple(space.shape), low, high)
+    if any(isinstance(getattr(space, name, 0), jax.core.Tracer) for name in ("low", "high")):
+        space = env.action_space(env.default_params)  # bounds are static
+    return as_action_spec(space)
 
 
 def _state_counts(env: Any, params: PyTree, obs: PyTree) -> tuple[int, ...]:

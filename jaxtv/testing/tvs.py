@@ -1,5 +1,7 @@
 """The contract of a TV."""
 
+import itertools
+
 import chex
 import jax
 import jax.numpy as jnp
@@ -15,8 +17,9 @@ def check_tv(tv: TV, steps: int = 8) -> None:
     key = jax.random.key(0)
     with checking("show gives a vector of finite numbers, and step keeps the state's shapes"):
         first = tv.reset(key)
-        for pressed in map(jnp.bool_, (False, True)):
-            state = tv.step(tv.keys_for(key, key), first, jnp.int32(0), pressed)
+        actions = jnp.int32(0), jnp.zeros(3, jnp.float32)  # a discrete one and a continuous one
+        for action, pressed in itertools.product(actions, map(jnp.bool_, (False, True))):
+            state = tv.step(tv.keys_for(key, key), first, action, pressed)
             chex.assert_trees_all_equal_shapes_and_dtypes(first, state)
             chex.assert_rank(tv.show(state), 1)
             chex.assert_tree_all_finite(tv.show(state))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from jaxtv import InputError
-from jaxtv.agents import PPO, Feedforward, Recurrent
+from jaxtv.agents import PPO, Categorical, Feedforward, Outputs, Recurrent
 from jaxtv.agents.collecting import begin, bonus_inputs, collect_rollout
 from jaxtv.agents.ppo import Examples, _as_sequences
 from jaxtv.curiosity import ETD, NGU, RIDE, RND, Bonus, Features, Sum, score, start_scoring
@@ -86,14 +86,11 @@ def test_train_is_a_scan_of_step_and_an_annealed_rate_ends_at_zero():
 
 
 def test_the_diagnostics_match_values_worked_out_on_paper():
-    class Fixed(nn.Module):
-        def __call__(self, obs):
-            return jnp.log(jnp.array([[0.8, 0.2]] * 2)), jnp.zeros((2, 2))
-
     # The old policy took each of the two actions with a probability of 0.7 and 0.4.
     zeros, old = jnp.zeros((2, 2)), jnp.array([0.7, 0.4])
     batch = Examples(zeros, jnp.arange(2), jnp.log(old), jnp.array([1.0, -1]), zeros + 1, ())
-    loss, measured = PPO(network=Fixed())._step_losses(Discrete(2), {}, batch)
+    outputs = Outputs(Categorical(jnp.log(jnp.array([[0.8, 0.2]] * 2))), zeros)
+    loss, measured = PPO()._losses(outputs, batch, value_weight=0.5)
     entropy, ratio = -0.8 * np.log(0.8) - 0.2 * np.log(0.2), np.array([8 / 7, 0.5])
     assert_close(measured["entropy"], entropy)
     assert_close(measured["approx_kl"], ratio - 1 - np.log(ratio))
@@ -106,7 +103,7 @@ def test_the_diagnostics_match_values_worked_out_on_paper():
 )
 def test_training_replays_the_memory_that_the_policy_acted_with(cell):
     env, policy = Cue(terminates=False), Recurrent(cell=cell, hidden=4)
-    ppo = PPO(gae_lambda=0, network=policy)
+    ppo = PPO(gae_lambda=0, network=policy, environments=2, batch_size=16)
     params = random_params(policy, env)
 
     @jax.jit

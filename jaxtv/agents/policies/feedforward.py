@@ -1,19 +1,20 @@
 """A policy that acts on the present observation alone."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.agents.policies.distributions import distribution_for
+from jaxtv.agents.policies.distributions import DistributionLayer, distribution_for
 from jaxtv.agents.policies.policy import Outputs, Policy, checked_outputs, only_params
 from jaxtv.learning import MLP
 from jaxtv.learning.coded import Layers, apply_to_codes, apply_together, code_table
 from jaxtv.learning.convolutions import Convnet, Trunk
 from jaxtv.observations import Coded, as_float, with_batch_axis
-from jaxtv.types import Discrete, PyTree
+from jaxtv.types import ActionSpec, PyTree
 
 _HEADS = ("actor", "critic")
 
@@ -24,7 +25,7 @@ class Feedforward(Policy):
 
     Attributes:
         module: Any Flax module from a batch of observations to `[batch, features]`. One that
-            gives the pair of logits and `[batch, 2]` values gets no heads. By default an image
+            gives logits or means, and `[batch, 2]` values, gets no heads. By default an image
             goes through `convnet`, and anything else is flattened.
         hidden: The hidden layers of each head.
     """
@@ -33,12 +34,12 @@ class Feedforward(Policy):
     hidden: tuple[int, ...] = (64, 64)
     convnet: Convnet = "small"
 
-    def init(self, key: Array, obs: PyTree, action_spec: Discrete) -> PyTree:
+    def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> PyTree:
         variables = self._network(action_spec).init(key, with_batch_axis(obs))
         return with_silent_heads(only_params(variables))
 
     def apply(
-        self, params: PyTree, action_spec: Discrete, memory: PyTree, obs: PyTree
+        self, params: PyTree, action_spec: ActionSpec, memory: PyTree, obs: PyTree
     ) -> tuple[PyTree, Outputs]:
         if isinstance(obs, Coded):
             if "tables" not in params and obs.codes.shape[-1] > 1:
@@ -46,7 +47,9 @@ class Feedforward(Policy):
             else:  # apart, so that a loop that only acts can drop the critic
                 pairs = zip(_heads(params), params.get("tables", (None, None)), strict=True)
                 actor, critic = (apply_to_codes(layers, obs, table) for layers, table in pairs)
-            return memory, Outputs(distribution_for(action_spec)(actor), critic)
+            spread = {"params": params["params"].get("spread", {})}
+            distribution: Any = DistributionLayer(action_spec).apply(spread, actor)
+            return memory, Outputs(distribution, critic)
         return memory, Outputs(*self._network(action_spec).apply(params, obs))
 
     @property
@@ -58,14 +61,14 @@ class Feedforward(Policy):
             return params | {"tables": [code_table(layers, obs) for layers in _heads(params)]}
         return params
 
-    def _network(self, action_spec: Discrete) -> "ActorCritic":
+    def _network(self, action_spec: ActionSpec) -> "ActorCritic":
         trunk = Trunk(self.convnet) if self.module is None else self.module
         return ActorCritic(trunk, action_spec, tuple(self.hidden))
 
 
 class ActorCritic(nn.Module):
     trunk: nn.Module
-    action_spec: Discrete
+    action_spec: ActionSpec
     hidden: tuple[int, ...]
 
     @nn.compact
@@ -77,11 +80,11 @@ class ActorCritic(nn.Module):
         return heads(features.reshape(batch, -1), self.action_spec, self.hidden)
 
 
-def heads(features: Array, action_spec: Discrete, hidden: tuple[int, ...]) -> Outputs:
+def heads(features: Array, action_spec: ActionSpec, hidden: tuple[int, ...]) -> Outputs:
     """Call it inside a compact module."""
-    kind = distribution_for(action_spec)
-    actor = MLP(hidden, kind.width(action_spec), name="actor")(features)
-    return Outputs(kind(actor), MLP(hidden, 2, name="critic")(features))
+    actor = MLP(hidden, distribution_for(action_spec).width(action_spec), name="actor")(features)
+    distribution = DistributionLayer(action_spec, name="spread")(actor)
+    return Outputs(distribution, MLP(hidden, 2, name="critic")(features))
 
 
 def with_silent_heads(params: PyTree) -> PyTree:

@@ -7,9 +7,9 @@ import jax
 from jax import Array
 
 from jaxtv._util.pytrees import select
-from jaxtv.agents.policies.distributions import Distribution, distribution_for
+from jaxtv.agents.policies.distributions import Distribution, DistributionLayer, distribution_for
 from jaxtv.errors import InputError
-from jaxtv.types import Discrete, PyTree
+from jaxtv.types import ActionSpec, PyTree
 
 
 class Outputs(NamedTuple):
@@ -26,12 +26,12 @@ class Policy(abc.ABC):
     """
 
     @abc.abstractmethod
-    def init(self, key: Array, obs: PyTree, action_spec: Discrete) -> PyTree:
+    def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> PyTree:
         """The first parameters, for observations like the one `obs`."""
 
     @abc.abstractmethod
     def apply(
-        self, params: PyTree, action_spec: Discrete, memory: PyTree, obs: PyTree
+        self, params: PyTree, action_spec: ActionSpec, memory: PyTree, obs: PyTree
     ) -> tuple[PyTree, Outputs]:
         """One step of a batch of episodes: their next memories, and the outputs."""
 
@@ -40,7 +40,7 @@ class Policy(abc.ABC):
         return ()
 
     def unroll(
-        self, params: PyTree, action_spec: Discrete, memory: PyTree, obs: PyTree, ended: Array
+        self, params: PyTree, action_spec: ActionSpec, memory: PyTree, obs: PyTree, ended: Array
     ) -> Outputs:
         """`apply` along `[time, batch]`. The memory starts again after a step that `ended`."""
 
@@ -59,6 +59,10 @@ class Policy(abc.ABC):
         """`params`, with whatever `apply` need not work out again at each step of a rollout."""
         return params
 
+    def after_seeing(self, params: PyTree, obs: PyTree) -> PyTree:
+        """`params` once the agent has learned from a flat batch of `obs`, for any statistics."""
+        return params
+
 
 def only_params(variables: PyTree) -> PyTree:
     if others := sorted(variables.keys() - {"params"}):
@@ -66,16 +70,13 @@ def only_params(variables: PyTree) -> PyTree:
     return variables
 
 
-def checked_outputs(outputs: Any, action_spec: Discrete, batch: int) -> Outputs:
-    """For a module with heads of its own."""
-    kind = distribution_for(action_spec)
-    actions, shapes = (
-        kind.width(action_spec),
-        [list(getattr(each, "shape", ())) for each in outputs],
-    )
+def checked_outputs(outputs: Any, action_spec: ActionSpec, batch: int) -> Outputs:
+    """For a module with heads of its own. Call it inside a compact module."""
+    actions = distribution_for(action_spec).width(action_spec)
+    shapes = [list(getattr(each, "shape", ())) for each in outputs]
     if shapes != [[batch, actions], [batch, 2]]:
         raise InputError(
-            f"a policy's module must give features, or logits [batch, {actions}] and two values "
-            f"[batch, 2], those of the reward and of the bonus: for a batch of {batch}, {shapes}"
+            f"a policy's module must give features, or logits or means [batch, {actions}] and two "
+            f"values [batch, 2], of the reward and of the bonus: for a batch of {batch}, {shapes}"
         )
-    return Outputs(kind(outputs[0]), outputs[1])
+    return Outputs(DistributionLayer(action_spec, name="spread")(outputs[0]), outputs[1])

@@ -15,7 +15,7 @@ from jaxtv.learning.activations import elu
 from jaxtv.learning.coded import apply_to_codes, code_table
 from jaxtv.learning.convolutions import Convnet, Trunk
 from jaxtv.observations import Coded, as_float, with_batch_axis
-from jaxtv.types import Discrete, PyTree
+from jaxtv.types import ActionSpec, PyTree
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Recurrent(Policy):
     hidden: int = 64
     convnet: Convnet = "small"
 
-    def init(self, key: Array, obs: PyTree, action_spec: Discrete) -> PyTree:
+    def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> PyTree:
         reader_key, cell_key, heads_key = jax.random.split(key, 3)
         features, reader = self._reader.init_with_output(reader_key, with_batch_axis(obs))
         memory = with_batch_axis(self.first_memory())
@@ -46,13 +46,13 @@ class Recurrent(Policy):
         return self._cell.initialize_carry(jax.random.key(0), (self.hidden,))
 
     def apply(
-        self, params: PyTree, action_spec: Discrete, memory: PyTree, obs: PyTree
+        self, params: PyTree, action_spec: ActionSpec, memory: PyTree, obs: PyTree
     ) -> tuple[PyTree, Outputs]:
         memory, output = self._cell.apply(params["cell"], memory, self._read(params, obs))
         return memory, self._outputs(params, action_spec, output)
 
     def unroll(
-        self, params: PyTree, action_spec: Discrete, memory: PyTree, obs: PyTree, ended: Array
+        self, params: PyTree, action_spec: ActionSpec, memory: PyTree, obs: PyTree, ended: Array
     ) -> Outputs:
         """Only the cell has to go step by step."""
 
@@ -79,7 +79,7 @@ class Recurrent(Policy):
             return elu(apply_to_codes(_first_layer(params), obs, params.get("table")))
         return jnp.asarray(self._reader.apply(params["reader"], obs))
 
-    def _outputs(self, params: PyTree, action_spec: Discrete, features: PyTree) -> Outputs:
+    def _outputs(self, params: PyTree, action_spec: ActionSpec, features: PyTree) -> Outputs:
         return Outputs(*_Heads(action_spec, self.hidden).apply(params["heads"], features))
 
     @property
@@ -102,7 +102,7 @@ class _Reader(nn.Module):
 
 
 class _Heads(nn.Module):
-    action_spec: Discrete
+    action_spec: ActionSpec
     hidden: int
 
     @nn.compact

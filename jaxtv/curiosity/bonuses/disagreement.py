@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv._util.eager import compiled_if_eager
 from jaxtv.config.options import option
 from jaxtv.curiosity.features.forward import squared_distance
 from jaxtv.curiosity.features.spaces import Features
@@ -59,6 +60,7 @@ class Disagreement(ForwardBonus):
         batch = batch_of_one(transition)
         return memory, self.predict(state, self.encode(state, batch.obs), batch.action).var(0).sum()
 
+    @compiled_if_eager
     def update(
         self, key: Array, state: LearnedState, transitions: Transition
     ) -> tuple[LearnedState, dict[str, Array]]:

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv._util.eager import compiled_if_eager
 from jaxtv.config.options import option
 from jaxtv.curiosity.distances import DistanceBonus, width_option
 from jaxtv.curiosity.features.forward import root
@@ -61,6 +62,7 @@ class ETD(DistanceBonus):
         both_ways = sum(jax.nn.logsumexp(logits, axis, where=rivals) for axis in (0, 1))
         return both_ways / 2 - jnp.diagonal(logits)
 
+    @compiled_if_eager
     def update(
         self, key: Array, state: LearnedState, transitions: Transition
     ) -> tuple[LearnedState, dict[str, Array]]:

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv._util.eager import compiled_if_eager
 from jaxtv._util.pytrees import register_dataclass
 from jaxtv.config.options import option
 from jaxtv.curiosity.batched import BatchedBonus
@@ -61,6 +62,7 @@ class Familiarity(FeatureBonus, BatchedBonus):
         memory, familiarity = memory.visit(encoder(reading))
         return memory, 1 - familiarity
 
+    @compiled_if_eager
     def update(
         self, key: Array, state: LearnedState, transitions: Transition
     ) -> tuple[LearnedState, dict[str, Array]]:

@@ -8,9 +8,11 @@ import jax.numpy as jnp
 from jax import Array
 from jax.lax import stop_gradient
 
+from jaxtv._util.eager import compiled_if_eager
 from jaxtv.config.options import option
 from jaxtv.curiosity.batched import BatchedBonus
 from jaxtv.curiosity.features.forward import ForwardModel, squared_distance
+from jaxtv.curiosity.features.inverse import example_action
 from jaxtv.curiosity.features.spaces import Features
 from jaxtv.curiosity.learned import FeatureBonus, LearnedState, epochs_option, learning_rate_option
 from jaxtv.curiosity.transitions import as_batch
@@ -55,7 +57,7 @@ class Hindsight(FeatureBonus, BatchedBonus):
         for own_key, (name, (inputs, outputs)) in zip(
             keys, self._sizes(width).items(), strict=True
         ):
-            example = jnp.zeros((1, inputs), jnp.float32), action_spec.sample(key, (1,))
+            example = jnp.zeros((1, inputs), jnp.float32), example_action(action_spec)
             params[name] = self._model(action_spec, outputs).init(own_key, *example)
         return params
 
@@ -86,6 +88,7 @@ class Hindsight(FeatureBonus, BatchedBonus):
         game -= _contrast(critic, stop_gradient(z), stop_gradient(others), counts)
         return inverse + error + self.invariance_weight * game
 
+    @compiled_if_eager
     def update(
         self, key: Array, state: LearnedState, transitions: Transition
     ) -> tuple[LearnedState, dict[str, Array]]:

@@ -7,8 +7,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv._util.eager import compiled_if_eager
 from jaxtv.curiosity.batched import BatchedBonus
 from jaxtv.curiosity.features.forward import squared_distance
+from jaxtv.curiosity.features.inverse import example_action
 from jaxtv.curiosity.features.spaces import Features
 from jaxtv.curiosity.learned import ForwardBonus, LearnedState, epochs_option
 from jaxtv.curiosity.transitions import as_batch
@@ -42,10 +44,7 @@ class Progress(ForwardBonus, BatchedBonus):
 
     def initial_params(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> dict[str, PyTree]:
         key, monitor_key = jax.random.split(key)
-        example = (
-            jnp.zeros((1, self.features.width(obs)), jnp.float32),
-            action_spec.sample(key, (1,)),
-        )
+        example = jnp.zeros((1, self.features.width(obs)), jnp.float32), example_action(action_spec)
         monitor = self.forward_model(action_spec, 1).init(monitor_key, *example)
         return super().initial_params(key, obs, action_spec) | {"monitor": monitor}
 
@@ -61,6 +60,7 @@ class Progress(ForwardBonus, BatchedBonus):
         expected = jnp.exp(self._expected_log_error(state, before, batch))
         return expected - self._errors(state, before, after, batch)
 
+    @compiled_if_eager
     def update(
         self, key: Array, state: LearnedState, transitions: Transition
     ) -> tuple[LearnedState, dict[str, Array]]:

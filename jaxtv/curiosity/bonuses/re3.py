@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv._util.eager import compiled_if_eager
 from jaxtv.config.options import option
 from jaxtv.curiosity.batched import BatchedBonus
 from jaxtv.curiosity.features.spaces import Features
@@ -74,6 +75,7 @@ class RE3(FeatureBonus, BatchedBonus):
         count = jnp.maximum(exists.sum(dtype=nearest.dtype), 1)
         return memory, jnp.sqrt(nearest).sum(where=exists) / count
 
+    @compiled_if_eager
     def update(
         self, key: Array, state: LearnedState, transitions: Transition
     ) -> tuple[LearnedState, dict[str, Array]]:

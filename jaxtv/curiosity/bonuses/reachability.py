@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from jaxtv._util.eager import compiled_if_eager
 from jaxtv.config.options import option
 from jaxtv.curiosity.distances import DistanceBonus, width_option
 from jaxtv.curiosity.features.forward import squared_distance
@@ -72,6 +73,7 @@ class Reachability(DistanceBonus):
         each = optax.sigmoid_binary_cross_entropy(logits, batch.extras["is_near"])
         return batch.extras["weight"] * each
 
+    @compiled_if_eager
     def update(
         self, key: Array, state: LearnedState, transitions: Transition
     ) -> tuple[LearnedState, dict[str, Array]]:

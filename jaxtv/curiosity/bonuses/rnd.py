@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxtv._util.eager import compiled_if_eager
 from jaxtv.config.options import option
 from jaxtv.curiosity.features.forward import squared_distance
 from jaxtv.curiosity.features.spaces import convnet_option, hidden_option
@@ -73,6 +74,7 @@ class RND(LearnedBonus):
     ) -> tuple[PyTree, Array]:
         return memory, self._errors(state, with_batch_axis(transition.next_obs))[0]
 
+    @compiled_if_eager
     def update(
         self, key: Array, state: LearnedState, transitions: Transition
     ) -> tuple[LearnedState, dict[str, Array]]:

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from jaxtv._util.eager import compiled_if_eager
 from jaxtv.config.options import option
 from jaxtv.curiosity.episodic import Episodic
 from jaxtv.curiosity.features.spaces import Features
@@ -67,6 +68,7 @@ class Steady(Episodic):
             step = jnp.maximum(step, self.features.steadiness.jitter * len(first) ** 0.5)
         return self.memory.start(first, step)
 
+    @compiled_if_eager
     def update(
         self, key: Array, state: LearnedState, transitions: Transition
     ) -> tuple[LearnedState, dict[str, Array]]:

@@ -82,3 +82,10 @@ def read_actions(spec: ActionSpec, action: Array, batch: int) -> Array:
 
 def action_size(spec: ActionSpec) -> int:
     return spec.count if isinstance(spec, Discrete) else math.prod(spec.shape)
+
+
+def example_action(spec: ActionSpec) -> Array:
+    """A batch of one, for a network's `init`."""
+    if isinstance(spec, Discrete):
+        return jnp.zeros(1, jnp.int32)
+    return jnp.zeros((1, *spec.shape), jnp.float32)

@@ -40,7 +40,10 @@ class TV(Hyperparameters, abc.ABC):
 
     @abc.abstractmethod
     def step(self, key: Array, state: PyTree, action: Array, pressed: Array) -> PyTree:
-        """Its state after the agent's `action`. `pressed` is whether that worked the button."""
+        """Its state after the agent's `action`. `pressed` is whether that worked the button.
+
+        The action is a whole number, or a vector where actions are continuous.
+        """
 
     def show(self, state: PyTree) -> Array:
         """The screen, as a vector of numbers. By default it is the state itself."""

@@ -13,6 +13,7 @@ from jax.typing import ArrayLike
 from jaxtv._util import draws
 from jaxtv.config.options import Option
 from jaxtv.envs.abilities import HasMap, NumbersStates, PlacesTV, Waits, require_observe_of
+from jaxtv.envs.tvs.buttons import Button, button_for
 from jaxtv.envs.tvs.mixing import rotated
 from jaxtv.envs.tvs.random_screen import RandomScreen
 from jaxtv.envs.tvs.tv import TV
@@ -20,7 +21,7 @@ from jaxtv.envs.world import Step, World
 from jaxtv.envs.wrappers import Wrapper
 from jaxtv.errors import InputError, OptionError
 from jaxtv.observations import Coded, as_one_array, one_array_shape
-from jaxtv.types import Discrete, PyTree
+from jaxtv.types import ActionSpec, PyTree
 
 NO_PLACES = "needs a grid, or a world with is_beside_tv: this one has no places"
 _TRACED, _STATIC = ("world", "tv", "visible_from"), ("bits", "scale")
@@ -37,11 +38,12 @@ class WithTV(Wrapper):
 
     - Observation: the world's, flattened, then the screen. An image stays an image, and gets the
       screen as a square patch on its right.
-    - Actions: the world's, then `press`.
+    - Actions: the world's, then `press`. Continuous ones get one more entry, from −1 to 1, which
+      presses above ½. A press takes the place of the world's action.
     - Reward and end: the world's.
 
     Args:
-        world: Any world with discrete actions.
+        world: Any world.
         tv: A `TV`, or the arm of a `RandomScreen` by name or code. An arm may be traced.
         bits, redraw, options: Values for the TV's fields, such as `during_press`.
         visible_from: `[state_count]` bool, by `state_id`. Elsewhere the screen reads as zeros and
@@ -71,15 +73,8 @@ class WithTV(Wrapper):
         self.bits = screen_size(self.tv)
         self.scale: int = Option(int, minimum=1).read("scale", scale)
         self.visible_from = _places(world, self.tv, visible_from)
-        if not isinstance(spec := world.action_spec, Discrete):
-            raise InputError(
-                "the TV's button is one more discrete action, and this world's actions are "
-                "continuous: use a world with discrete actions, or no TV"
-            )
         if self.tv.during_press is not None:
-            Option(int, minimum=0, maximum=spec.count - 1).read(
-                "during_press", self.tv.during_press
-            )
+            self.button.check(self.tv.during_press)
         elif not isinstance(world, Waits):
             raise InputError(
                 f"{type(world).__name__} has no wait method: pass during_press, the action that "
@@ -102,13 +97,17 @@ class WithTV(Wrapper):
         return self.tv.range == "nearby" or self.visible_from is not None
 
     @property
-    def press(self) -> int:
-        """The action that presses the button."""
-        return self.world.action_spec.count
+    def button(self) -> Button:
+        return button_for(self.world.action_spec)
 
     @property
-    def action_spec(self) -> Discrete:
-        return Discrete(self.press + 1)
+    def press(self) -> Any:
+        """An action that presses the button."""
+        return self.button.press
+
+    @property
+    def action_spec(self) -> ActionSpec:
+        return self.button.action_spec
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
@@ -142,7 +141,7 @@ class WithTV(Wrapper):
 
     def step(self, key: Array, state: TVState, action: Array) -> tuple[TVState, Step]:
         world_key, tv_key = draws.split(key)
-        pressed = jnp.equal(action, self.press)
+        pressed = self.button.is_pressed(action)
         world, step = self._step_world(world_key, state.world, action, pressed)
         works = pressed & self.is_visible(state)
         state = TVState(world, self.tv.step(self.tv.keys_for(tv_key, key), state.tv, action, works))
@@ -181,10 +180,12 @@ class WithTV(Wrapper):
     def _step_world(
         self, key: Array, state: PyTree, action: Array, pressed: Array
     ) -> tuple[PyTree, Step]:
+        action = self.button.for_world(action, self.tv.during_press)
         if self.tv.during_press is not None:
-            return self.world.step(key, state, jnp.where(pressed, self.tv.during_press, action))
+            return self.world.step(key, state, action)
         # Under `vmap`, a `cond` would ask for a copy of the world's tables for each environment.
-        waited, stepped = self.world.wait(key, state), self.world.step(key, state, action)
+        same_key = jax.random.clone(key)
+        waited, stepped = self.world.wait(same_key, state), self.world.step(key, state, action)
         return jax.tree.map(lambda *either: jnp.where(pressed, *either), waited, stepped)
 
     def tree_flatten(self) -> tuple[tuple[Any, ...], tuple[Any, ...]]:

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 from jax import Array
 
 from jaxtv.agents import Agent
-from jaxtv.agents.policies.distributions import distribution_for
 from jaxtv.config.parts import Fields, values_of
 from jaxtv.curiosity import Bonus
 from jaxtv.envs import Arm, Pixels, WithTV
@@ -67,7 +66,7 @@ def resolve(config: Any) -> Resolved:
     bonus = BONUS_KIND.choose(config.bonus, config.given(BONUS_KIND), facts)
     fields = {"world": world, "agent": agent, "tv": tv, "bonus": bonus}
     resolved = Resolved(fields, choice, traits, facts, is_drawn, sees_pixels)
-    _check_world(config.world, resolved)
+    _check_world(config.world, resolved, learner)
     return resolved
 
 
@@ -119,11 +118,11 @@ def _choose_tv(
     return TV_KIND.choose(name, {"during_press": 0, **given}, facts)
 
 
-def _check_world(name: str, resolved: Resolved) -> None:
+def _check_world(name: str, resolved: Resolved, agent: Agent) -> None:
     """Refuses what would otherwise fail only once the run is traced, and less clearly."""
     traits, tv = resolved.traits, values_of(resolved.fields["tv"])
     try:
-        distribution_for(traits.action_spec)
+        agent.check_actions(traits.action_spec)
     except InputError as error:
         raise OptionError("world", name, str(error)) from None
     if tv.get("range") == "nearby" and not traits.abilities & {HasMap, PlacesTV}:

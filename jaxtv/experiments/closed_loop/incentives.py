@@ -13,6 +13,7 @@ from jax import Array
 from jaxtv._util.pytrees import select
 from jaxtv.agents import Tally
 from jaxtv.agents.collecting import bonus_inputs
+from jaxtv.agents.policies.distributions import distribution_for
 from jaxtv.curiosity import Bonus, start_scoring
 from jaxtv.curiosity.scoring import ScoreCarry, rewards_instead
 from jaxtv.envs import TV, Arm, Experience, RandomScreen, WithTV
@@ -20,7 +21,7 @@ from jaxtv.envs.abilities import HasMap
 from jaxtv.envs.rollouts import collect, rendered
 from jaxtv.experiments.closed_loop.monitors import Behaviour
 from jaxtv.probes import sensitivity
-from jaxtv.types import Discrete, PyTree, Transition
+from jaxtv.types import PyTree, Transition
 
 STATES = 256  # that each ratio is measured on
 
@@ -29,7 +30,7 @@ class Kept(NamedTuple):
     seen: PyTree  # what `Behaviour` keeps
     carry: ScoreCarry  # of the first few environments, as the last rollout began
     taken: Experience  # [time, environment], what they did in it
-    log_probs: Array  # [time, environment, action], of the policy that did it
+    told: dict[str, Array]  # [time, environment], what the bonus was told of the policy
 
 
 class _RedrawnOnPress(TV):
@@ -61,7 +62,7 @@ class Incentives:
         self.behaviour, self.env, self.bonus = Behaviour(env, environments), env, bonus
         self.shape = length, min(-(-STATES // length), environments)
         self.state_key, move_key, step_key = jax.random.split(key, 3)
-        self.moves = Discrete(env.press).sample(move_key, (STATES,))
+        self.moves = env.world.action_spec.sample(move_key, (STATES,))
         self.keys = jax.random.split(step_key, (2, STATES))
         self.moves_and_redraws = None
         if isinstance(env, HasMap) and hasattr(bonus, "encode"):
@@ -70,14 +71,15 @@ class Incentives:
             self.moves_and_redraws = self._move_and_press(slot, *self._uniform_states(slot))
 
     def start(self) -> Kept:
-        def placeholders(key: Array) -> tuple[ScoreCarry, Experience, Array]:
-            obs = jax.vmap(self.env.reset)(keys := jax.random.split(key, self.shape[1]))[1]
-            bonus_state = self.bonus.init(key, obs[0], self.env.action_spec)
+        def placeholders() -> tuple[ScoreCarry, Experience, dict[str, Array]]:
+            keys = jax.random.split(jax.random.key(0), self.shape[1])
             taken = jax.vmap(lambda key: collect(key, self.env, self.shape[0]), out_axes=1)(keys)
-            log_probs = jnp.zeros((*self.shape, self.env.action_spec.count), jnp.float32)
-            return start_scoring(self.bonus, bonus_state, obs), taken, log_probs
+            obs = jax.vmap(self.env.observe)(jax.tree.map(lambda x: x[0], taken.state))
+            bonus_state = self.bonus.init(jax.random.key(0), obs[0], self.env.action_spec)
+            told = jax.vmap(self._told, axis_size=self.shape[0])()
+            return start_scoring(self.bonus, bonus_state, obs), taken, told
 
-        shapes = jax.eval_shape(placeholders, self.keys[0, 0])
+        shapes = jax.eval_shape(placeholders)
         return Kept(self.behaviour.start(), *jax.tree.map(jnp.zeros_like, shapes))
 
     def note_memories(self, kept: Kept, carry: ScoreCarry) -> Kept:
@@ -88,9 +90,8 @@ class Incentives:
         seen, tallies = self.behaviour.record(kept.seen, steps)
         before, after, reward = (steps.extras[name] for name in ("state", "next_state", "reward"))
         taken = Experience(before, steps.action, after, reward, steps.terminated, steps.truncated)
-        first_few = jax.tree.map(
-            lambda x: x[:, : self.shape[1]], (taken, steps.extras["log_probs"])
-        )
+        told = {name: steps.extras[name] for name in kept.told}
+        first_few = jax.tree.map(lambda x: x[:, : self.shape[1]], (taken, told))
         return Kept(seen, kept.carry, *first_few), tallies
 
     def evaluate(self, kept: Kept, bonus_state: PyTree) -> dict[str, Array]:
@@ -101,6 +102,10 @@ class Incentives:
             readings["sensitivity"] = self._sensitivity(steps, encode, bonus_state)
         return readings
 
+    def _told(self) -> dict[str, Array]:
+        spec = self.env.action_spec
+        return distribution_for(spec).even(self.shape[1], spec).extras()
+
     def _press_ratio(self, kept: Kept, bonus_state: PyTree) -> Array:
         visited = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), kept.taken.state)
         others = jax.tree.map(
@@ -108,8 +113,8 @@ class Incentives:
             self._move_and_press(self.env, visited, visited),
         )
         taken = bonus_inputs(self.env, self.bonus, rendered(self.env, kept.taken))
-        taken.extras["log_probs"] = kept.log_probs
-        others.extras["log_probs"] = jnp.stack([kept.log_probs] * 2, axis=2)
+        taken.extras.update(kept.told)
+        others.extras.update({name: jnp.stack([x] * 2, axis=2) for name, x in kept.told.items()})
         rewards = rewards_instead(self.bonus, bonus_state, kept.carry, taken, others)
         on_move, on_press = jnp.maximum(rewards, 0).mean(axis=(0, 1))
         return on_press / on_move
@@ -148,9 +153,9 @@ class Incentives:
     def _move_and_press(self, env: WithTV, movers: PyTree, pressers: PyTree) -> Transition:
         """A random move from each of `movers`, and then a press from each of `pressers`."""
         draws = np.arange(len(jax.tree.leaves(movers)[0])) % STATES
-        actions = jnp.concatenate([self.moves[draws], jnp.full(len(draws), env.press, jnp.int32)])
+        actions = jnp.concatenate([env.button.joined(self.moves[draws], x) for x in (False, True)])
         states = jax.tree.map(lambda *pair: jnp.concatenate(pair), movers, pressers)
-        keys = jnp.concatenate([self.keys[0, draws], self.keys[1, draws]])
+        keys = jax.random.clone(self.keys[:, draws]).reshape(-1, *self.keys.shape[2:])
         after, step = jax.vmap(env.step)(keys, states, actions)
         steps = rendered(env, Experience(states, actions, after, *step[1:]))
         return bonus_inputs(env, self.bonus, steps)

@@ -57,7 +57,7 @@ class Behaviour:
             counts = zip(self.env.achievement_names, reached.sum(axis=(0, 1)), strict=True)
             tallies |= {ACHIEVED + name: Tally(count, ended.sum()) for name, count in counts}
         if isinstance(self.env, WithTV):
-            at_tv = steps.action == self.env.press
+            at_tv = self.env.button.is_pressed(steps.action)
             tallies["press_rate"] = Tally(at_tv.sum(), at_tv.size)
             if self.env.has_place:
                 at_tv = _each(self.env.is_visible, steps.extras["next_state"])

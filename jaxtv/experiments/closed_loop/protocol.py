@@ -13,7 +13,7 @@ from jax import Array
 from jaxtv.agents import AgentState, Monitor
 from jaxtv.agents.baseline import BaselineState, baseline_kernel, start_baseline
 from jaxtv.envs import WithTV
-from jaxtv.envs.abilities import Achieves, HasMap, HasUnseenLevels
+from jaxtv.envs.abilities import Achieves, HasMap, HasUnseenLevels, PaysOnce
 from jaxtv.experiments.closed_loop.assembly import Parts, build
 from jaxtv.experiments.closed_loop.config import ClosedLoopConfig
 from jaxtv.experiments.closed_loop.incentives import Incentives
@@ -34,7 +34,7 @@ class Keys(NamedTuple):
 
     @classmethod
     def of(cls, key: Array) -> Self:
-        return cls(*jax.random.split(key, 4))
+        return cls(*jax.random.split(jax.random.clone(key), 4))  # each stage gets the same key
 
 
 class State(NamedTuple):
@@ -107,7 +107,7 @@ def _monitor(key: Array, parts: Parts) -> Monitor:
 
 def _as_columns(tallies: Mapping[str, Tally], world: Any, suffix: str = "") -> dict[str, Tally]:
     tallies = dict(tallies)
-    if isinstance(world, HasMap):  # only a goal pays there
+    if isinstance(world, HasMap | PaysOnce):  # only a goal pays there
         returns = tallies.pop("episode_return")
         tallies |= {} if world.goal is None else {"goal_rate": returns}
     return {name + suffix: tally for name, tally in tallies.items()}

@@ -6,6 +6,7 @@ import numpy as np
 from jax import Array
 
 from jaxtv import agents, vsa
+from jaxtv.curiosity.features.inverse import action_size
 from jaxtv.envs import Grid, WithTV
 from jaxtv.experiments.explore.config import ExploreConfig
 
@@ -32,7 +33,7 @@ def make_agent(key: Array, config: ExploreConfig, grid: Grid) -> agents.Explorer
         rule = agents.StoppingRule(recurrence, config.storage_bits)
     if config.policy == "curious":
         return agents.CuriousExplorer(vectors, memory, rule, config.ties)
-    actions = with_tv(grid, config).action_spec.count
+    actions = action_size(with_tv(grid, config).action_spec)
     return agents.Planner.create(
         vectors, memory, actions, rule=rule, min_novelty=config.min_novelty, ties=config.ties
     )

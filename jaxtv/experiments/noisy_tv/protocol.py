@@ -31,7 +31,7 @@ def train_and_read(key: Array, config: NoisyTVConfig) -> tuple[dict[str, Any], D
         def encode(obs: Array) -> Array:
             return jnp.asarray(model.apply(params, obs, method="encode"))
 
-        return read_out(probe_key, config, encode, uniform, data.probe)
+        return read_out(jax.random.clone(probe_key), config, encode, uniform, data.probe)
 
     both = jax.lax.map(read, jax.tree.map(lambda *pair: jnp.stack(pair), params, initial))
     scores, _, features = jax.tree.map(lambda leaf: leaf[0], both)

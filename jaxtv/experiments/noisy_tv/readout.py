@@ -46,9 +46,10 @@ def read_out(
 
     def ask(question: tuple[Array, ...]) -> Score:
         applies, *pair_and_target = question
+        same_key = jax.random.clone(change_key)
         missing = Score(*jnp.full(2, jnp.nan, jnp.float32))
         return jax.lax.cond(
-            applies, lambda: pair_probe(change_key, *pair_and_target), lambda: missing
+            applies, lambda: pair_probe(same_key, *pair_and_target), lambda: missing
         )
 
     # The two pair probes differ in their data alone, so they share their compiled code.

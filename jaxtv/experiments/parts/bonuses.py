@@ -1,4 +1,4 @@
-"""The bonuses that `--bonus` names."""
+"""The bonuses that `--bonus` names, with the short names of their options."""
 
 from typing import Literal
 
@@ -7,26 +7,7 @@ from jaxtv.config.options import Option
 from jaxtv.config.parts import ShortName
 from jaxtv.curiosity import Bonus
 from jaxtv.curiosity.features.spaces import FeatureKind
-
-BONUSES = {
-    "icm": "jaxtv.curiosity:ICM",
-    "rnd": "jaxtv.curiosity:RND",
-    "disagreement": "jaxtv.curiosity:Disagreement",
-    "aleatoric": "jaxtv.curiosity:Aleatoric",
-    "ride": "jaxtv.curiosity:RIDE",
-    "e3b": "jaxtv.curiosity:E3B",
-    "noveld": "jaxtv.curiosity:NovelD",
-    "ngu": "jaxtv.curiosity:NGU",
-    "re3": "jaxtv.curiosity:RE3",
-    "etd": "jaxtv.curiosity:ETD",
-    "reachability": "jaxtv.curiosity:Reachability",
-    "hindsight": "jaxtv.curiosity:Hindsight",
-    "progress": "jaxtv.curiosity:Progress",
-    "familiarity": "jaxtv.curiosity:Familiarity",
-    "steady": "jaxtv.curiosity:Steady",
-    "count": "jaxtv.curiosity:Count",
-    "none": "jaxtv.curiosity:NoBonus",
-}
+from jaxtv.curiosity.names import BONUSES
 
 _SHORT_NAMES = {
     "features": ShortName("features.kind", Option(Literal["auto"] | FeatureKind)),

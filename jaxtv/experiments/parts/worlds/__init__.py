@@ -1,4 +1,4 @@
-"""What `--world` names: a built-in grid, a world of another package, or a user's own."""
+"""What `--world` names: a built-in world, a world of another package, or a user's own."""
 
 import dataclasses
 import functools
@@ -10,6 +10,7 @@ from jaxtv.errors import InputError, OptionError
 from jaxtv.experiments.parts.world_names import (
     GRIDS,
     PACKAGES,
+    SOURCES,
     WORLD_NAMES,
     package_of,
     spelled_world,
@@ -40,6 +41,8 @@ def find_world(name: str) -> Source:
     if package := package_of(name):
         return _of_package(package, name.partition(":")[2].strip())
     name = spelled_world(name, WORLD_NAMES)
+    if name in SOURCES:
+        return look_up("world", name, SOURCES, callable)
     return _built_in(name) if name in GRIDS else own_source(name)
 
 

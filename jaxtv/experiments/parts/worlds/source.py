@@ -14,7 +14,7 @@ from jaxtv.config.parts import Fields, in_effect, values_of
 from jaxtv.envs import abilities
 from jaxtv.errors import OptionError
 from jaxtv.experiments.parts.worlds.suggestions import has_many_levels, suggestions_for
-from jaxtv.types import ActionSpec
+from jaxtv.types import ActionSpec, Continuous
 
 Build = Callable[[Array, Mapping[str, Any]], Any]  # (key, a value for each option) -> a world
 
@@ -112,6 +112,7 @@ def _traits(source: Source, values: _StaticValues) -> Traits:
             "episode_length": abilities.episode_length_of(world),
             "state_count": world.state_count if abilities.NumbersStates in has else None,
             "has_many_levels": has_many_levels(world),
+            "has_continuous_actions": isinstance(world.action_spec, Continuous),
         }
         shapes, unused = (world.observation_shape, world.action_spec), unused_fields(world)
         return Traits(*shapes, has, frozenset(unused), facts, suggestions_for(world))

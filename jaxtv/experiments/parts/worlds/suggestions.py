@@ -5,11 +5,12 @@ They were chosen on seeds from 100 up. docs/guides/worlds.md lists them.
 
 from typing import Any
 
-from jaxtv.envs import Wrapper
+from jaxtv.envs import PointMaze, Wrapper
 from jaxtv.envs.abilities import HasUnseenLevels
 from jaxtv.envs.minigrid.world import MiniGrid
 from jaxtv.interop.gymnax_in import CraftaxWorld, GymnaxWorld
 from jaxtv.interop.xminigrid_in import XMiniGridWorld
+from jaxtv.types import Continuous
 
 # These worlds have a reward of their own, which a bonus of weight 1 would drown.
 _GYMNAX: dict[str, Any] = {
@@ -19,6 +20,9 @@ _GYMNAX: dict[str, Any] = {
     "entropy_weight": 0.01,
 }
 _DEEP_SEA = _GYMNAX | {"coefficient": 1.0}  # the bonus must outweigh a charge for each right move
+_GYMNAX_CONTINUOUS = _GYMNAX | {"discount": 0.95, "entropy_weight": 0.02, "anneal": True}
+_MOUNTAIN_CAR = _GYMNAX_CONTINUOUS | {"coefficient": 1.0}  # it charges for each push
+_POINT_MAZE = _GYMNAX
 _MINIGRID = _GYMNAX | {
     "rollout_length": 128,
     "learning_rate": 7e-4,
@@ -40,6 +44,10 @@ def suggestions_for(world: Any) -> dict[str, Any]:
         return _MINIGRID
     if isinstance(bare, CraftaxWorld):
         return _CRAFTAX
+    if isinstance(bare, PointMaze):
+        return _POINT_MAZE
+    if isinstance(bare, GymnaxWorld) and isinstance(bare.action_spec, Continuous):
+        return _MOUNTAIN_CAR if "MountainCar" in type(bare.env).__name__ else _GYMNAX_CONTINUOUS
     if isinstance(bare, GymnaxWorld):
         return _DEEP_SEA if type(bare.env).__name__ == "DeepSea" else _GYMNAX
     return getattr(bare, "suggested", {})

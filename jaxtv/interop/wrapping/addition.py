@@ -1,0 +1,75 @@
+"""What the adapters ask of a bonus or a TV."""
+
+import abc
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxtv.types import PyTree
+
+
+class Batch(NamedTuple):
+    """What is known of the environments before they start."""
+
+    count: int  # type: ignore[assignment]
+    observation_space: Any  # of one
+    action_space: Any
+    episode_length: int | None
+
+
+class Outcome(NamedTuple):
+    """Of one step. Each array leads with `[environment]`."""
+
+    obs: PyTree  # the true successors
+    reward: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    stepped: np.ndarray  # false where the step was only a reset
+
+
+class Addition(abc.ABC):
+    """Its arrays are NumPy's, and lead with `[environment]`."""
+
+    observation_space: Any  # of one wrapped environment
+    action_space: Any
+    changes_observations = False
+
+    def __init__(self, batch: Batch, seed: int | None, device: Any) -> None:
+        self.batch, self.observation_space = batch, batch.observation_space
+        self.action_space, self._own_seed = batch.action_space, seed
+        self._generator = np.random.default_rng(seed)
+        # JAX would take three quarters of a GPU as soon as it is first used.
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        self.device = jax.devices(device)[0] if isinstance(device, str) else device
+
+    def seed(self, seed: Any) -> None:
+        """Follows the seed that the environments get, unless it has its own."""
+        seeds = [each for each in np.ravel(seed) if each is not None]
+        if seeds and self._own_seed is None:
+            # The last entry parts its numbers from those of an environment with the same seed.
+            self._generator = np.random.default_rng([*seeds, 1])
+
+    def for_world(self, actions: Any) -> Any:
+        """The actions that the environments take."""
+        return actions
+
+    @abc.abstractmethod
+    def begin(self, obs: PyTree, where: np.ndarray) -> PyTree:
+        """Episodes begin at `obs`, in some environments. It gives what the agent sees in all."""
+
+    @abc.abstractmethod
+    def step(self, actions: Any, outcome: Outcome) -> tuple[Outcome, dict[str, np.ndarray]]:
+        """The outcome for the agent, and entries for `info`."""
+
+    def _key_data(self) -> np.ndarray:
+        return self._generator.integers(2**32, size=2, dtype=np.uint32)
+
+
+MakeAddition = Callable[[Batch], Addition]
+
+
+def as_key(data: Any) -> jax.Array:
+    return jax.random.wrap_key_data(data, impl="threefry2x32")

@@ -1,0 +1,96 @@
+"""An `Addition` around a Gymnasium environment, or around a vector of them."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector.utils import batch_space
+
+from jaxtv.interop.wrapping.addition import Batch, MakeAddition, Outcome
+from jaxtv.interop.wrapping.controls import Controls
+from jaxtv.interop.wrapping.spaces import as_batch, with_rows
+
+_ONE = np.ones(1, bool)
+
+
+class EnvAdapter(gymnasium.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, env: gymnasium.Env[Any, Any], make: MakeAddition) -> None:
+        super().__init__(env)
+        self.addition = make(Batch(1, env.observation_space, env.action_space, _time_limit(env)))
+        self.observation_space = self.addition.observation_space
+        self.action_space = self.addition.action_space
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        obs, info = self.env.reset(seed=seed, options=options)
+        self.addition.seed(seed)
+        shown = self.addition.begin(as_batch(obs, self.env.observation_space), _ONE)
+        return shown[0] if self.addition.changes_observations else obs, info
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        actions = np.asarray(action)[None]
+        for_world = self.addition.for_world(actions)
+        action = action if for_world is actions else for_world[0]
+        obs, reward, terminated, truncated, info = self.env.step(action)
+        arrays = (np.reshape(each, 1) for each in (float(reward), terminated, truncated, True))
+        outcome = Outcome(as_batch(obs, self.env.observation_space), *arrays)
+        outcome, notes = self.addition.step(actions, outcome)
+        obs = outcome.obs[0] if self.addition.changes_observations else obs
+        info = info | {name: values.item() for name, values in notes.items()}
+        return obs, outcome.reward.item(), terminated, truncated, info
+
+
+class VectorAdapter(gymnasium.vector.VectorWrapper):
+    def __init__(self, env: gymnasium.vector.VectorEnv, make: MakeAddition) -> None:
+        super().__init__(env)
+        spaces = env.single_observation_space, env.single_action_space
+        self.addition = addition = make(Batch(env.num_envs, *spaces, _time_limit(env)))
+        self.single_observation_space = addition.observation_space
+        self.single_action_space = addition.action_space
+        if addition.changes_observations:
+            self.observation_space = batch_space(addition.observation_space, env.num_envs)
+            self.action_space = batch_space(addition.action_space, env.num_envs)
+        # Some releases share one `metadata` among all vectors of an environment, whatever the mode.
+        mode = getattr(env.unwrapped, "autoreset_mode", env.metadata.get("autoreset_mode"))
+        self._mode = getattr(mode, "value", mode) or "NextStep"
+        self._will_reset = np.zeros(env.num_envs, bool)
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        where = (options or {}).get("reset_mask", np.ones(self.num_envs, bool))
+        obs, info = self.env.reset(seed=seed, options=options)
+        self.addition.seed(seed)
+        self._will_reset &= ~where
+        return self.addition.begin(obs, where), info
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        obs, reward, terminated, truncated, info = self.env.step(self.addition.for_world(actions))
+        ended, was_reset, finals = terminated | truncated, self._will_reset, {}
+        if self._mode == "NextStep":
+            self._will_reset = ended
+        elif self._mode == "SameStep":
+            finals = {int(index): info["final_obs"][index] for index in np.flatnonzero(ended)}
+        successors = with_rows(obs, finals, self.env.single_observation_space)
+        outcome = Outcome(successors, reward, terminated, truncated, ~was_reset)
+        outcome, notes = self.addition.step(actions, outcome)
+
+        info = info | notes | {f"_{name}": np.ones(self.num_envs, bool) for name in notes}
+        if finals and self.addition.changes_observations:
+            info["final_obs"] = info["final_obs"].copy()
+            for index in finals:
+                info["final_obs"][index] = outcome.obs[index]
+        begins = ended if finals else was_reset
+        shown = self.addition.begin(obs, begins) if begins.any() else outcome.obs
+        return shown, outcome.reward, terminated, truncated, info
+
+
+class BonusEnv(Controls, EnvAdapter):
+    pass
+
+
+class BonusVectorEnv(Controls, VectorAdapter):
+    pass
+
+
+def _time_limit(env: Any) -> int | None:
+    """A vector that was made from functions has no `spec`, but its environments may."""
+    spec = env.spec or (hasattr(env.unwrapped, "get_attr") and env.unwrapped.get_attr("spec")[0])
+    return getattr(spec, "max_episode_steps", None)

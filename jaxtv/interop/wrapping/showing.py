@@ -1,0 +1,114 @@
+"""A TV for environments that jaxtv does not step."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from gymnasium import spaces as gym_spaces
+from jax import Array
+
+from jaxtv._util import draws
+from jaxtv._util.pytrees import select
+from jaxtv.envs import TV, Step, WithTV
+from jaxtv.envs.tvs.wrapper import TVState
+from jaxtv.errors import InputError
+from jaxtv.interop.wrapping import spaces
+from jaxtv.interop.wrapping.addition import Addition, Batch, Outcome, as_key
+from jaxtv.types import ActionSpec, Discrete, PyTree, as_action_spec
+
+
+@dataclass(frozen=True)
+class _Seen:
+    """A world whose state is the observation that a foreign one gave."""
+
+    action_spec: ActionSpec
+    observation_shape: Any
+
+    def step(self, key: Array, state: PyTree, action: Array) -> tuple[PyTree, Step]:
+        return state, Step.unrewarded(state, jnp.zeros((), bool))
+
+    def observe(self, state: PyTree) -> PyTree:
+        return state
+
+
+class Showing(Addition):
+    changes_observations = True
+
+    def __init__(
+        self, batch: Batch, tv: TV | str, options: dict[str, Any], seed: int | None, device: Any
+    ) -> None:
+        super().__init__(batch, seed, device)
+        blank = spaces.zeros(batch.observation_space, 1)
+        seen: Any = _Seen(
+            as_action_spec(batch.action_space), jax.tree.map(lambda x: x.shape[1:], blank)
+        )
+        if getattr(tv, "during_press", None) is None:
+            options = {"during_press": 0} | options
+        self._world = world = WithTV(seen, tv, **options)
+        shape, spec = world.observation_shape, world.action_spec
+        has_bytes = len(shape) == 3 and jax.tree.leaves(blank)[0].dtype == np.uint8
+        self._keeps_bytes = has_bytes and not world.tv.mixing
+        if self._keeps_bytes:
+            self.observation_space = gym_spaces.Box(0, 255, shape, np.uint8)
+        else:
+            self.observation_space = gym_spaces.Box(-np.inf, np.inf, shape, np.float32)
+        if isinstance(spec, Discrete):
+            self.action_space = gym_spaces.Discrete(spec.count)
+        else:
+            self.action_space = gym_spaces.Box(*spec.bounds())
+
+        keys = jax.random.split(jax.random.key(0), batch.count)
+        self._screens = jax.device_put(jax.vmap(world.tv.reset)(keys), self.device)
+        self._begin, self._step = jax.jit(self._begun), jax.jit(self._stepped)
+        self._press = jax.jit(self._pressed)
+
+    def for_world(self, actions: Any) -> np.ndarray:
+        with jax.default_device(self.device):
+            inner = self._press(self._read(actions))
+        return np.array(inner, self.batch.action_space.dtype)
+
+    def begin(self, obs: PyTree, where: np.ndarray) -> np.ndarray:
+        obs = spaces.read(self.batch.observation_space, obs)
+        self._screens, shown = self._begin(self._key_data(), self._screens, obs, where)
+        return np.array(shown)
+
+    def step(self, actions: Any, outcome: Outcome) -> tuple[Outcome, dict[str, np.ndarray]]:
+        obs = spaces.read(self.batch.observation_space, outcome.obs)
+        self._screens, shown, pressed = self._step(
+            self._key_data(), self._screens, obs, self._read(actions)
+        )
+        return outcome._replace(obs=np.array(shown)), {
+            "pressed": outcome.stepped & np.array(pressed)
+        }
+
+    def _read(self, actions: Any) -> np.ndarray:
+        space, actions = self.action_space, np.asarray(actions)
+        shape, is_discrete = (self.batch.count, *space.shape), not space.shape
+        fits = actions.size == np.prod(shape)
+        if not fits or (is_discrete and not np.isin(actions, range(space.n)).all()):
+            raise InputError(f"with its TV's button, each environment takes one of {space}")
+        return actions.astype(np.int32 if is_discrete else np.float32).reshape(shape)
+
+    def _pressed(self, actions: Array) -> Array:
+        return self._world.button.for_world(actions, self._world.tv.during_press)
+
+    def _begun(
+        self, key_data: Array, screens: PyTree, obs: PyTree, where: Array
+    ) -> tuple[PyTree, Array]:
+        fresh = jax.vmap(self._world.tv.reset)(draws.split(as_key(key_data), len(where)))
+        screens = select(where, fresh, screens)
+        return screens, self._in_own_type(jax.vmap(self._world.observe)(TVState(obs, screens)))
+
+    def _stepped(
+        self, key_data: Array, screens: PyTree, obs: PyTree, actions: Array
+    ) -> tuple[PyTree, Array, Array]:
+        keys = draws.split(as_key(key_data), len(actions))
+        state, step = jax.vmap(self._world.step)(keys, TVState(obs, screens), actions)
+        return state.tv, self._in_own_type(step.obs), self._world.button.is_pressed(actions)
+
+    def _in_own_type(self, shown: Array) -> Array:
+        if self._keeps_bytes:
+            return jnp.round(255 * jnp.clip(shown, 0, 1)).astype(jnp.uint8)
+        return shown.astype(jnp.float32)
