@@ -39,7 +39,7 @@ run: $(VENV)/.run-$(ACCELERATOR)
 test: $(VENV)/.dev-$(ACCELERATOR)
 	$(PYTEST) -m 'not long' $(ARGS)
 
-test-all: $(VENV)/.dev-$(ACCELERATOR)
+test-all: $(VENV)/.dev-$(ACCELERATOR) $(if $(filter cpu,$(ACCELERATOR)),$(VENV)/.stable-baselines)
 	$(PYTEST) $(ARGS)
 
 # What depends most on the versions of Python and JAX, with few other packages.
@@ -67,6 +67,7 @@ bench: $(VENV)/.peers-cpu $(VENV)/.torch
 	$(BIN)/python -m scripts.benchmarks.sweeps
 	$(BIN)/python -m scripts.benchmarks.explore
 	$(BIN)/python -m scripts.benchmarks.ppo
+	$(BIN)/python -m scripts.benchmarks.learners
 	$(BIN)/python -m scripts.benchmarks.bonuses
 	$(BIN)/python -m scripts.benchmarks.checkpoints
 else
@@ -96,8 +97,12 @@ $(addprefix $(VENV)/.,$(addsuffix -$(ACCELERATOR),test dev peers)): \
 	$(call install,.[$*$(EXTRA)],--compile-bytecode)
 	touch $@
 
-$(VENV)/.torch: pyproject.toml | $(BIN)/uv
-	$(BIN)/pip install --quiet '$(TORCH)' torch-hd stable-baselines3 pynvml==11.5.0 termcolor
+$(VENV)/.stable-baselines: pyproject.toml | $(BIN)/uv
+	$(BIN)/pip install --quiet '$(TORCH)' stable-baselines3
+	touch $@
+
+$(VENV)/.torch: $(VENV)/.stable-baselines
+	$(BIN)/pip install --quiet '$(TORCH)' torch-hd pynvml==11.5.0 termcolor
 	$(BIN)/pip install --quiet --no-deps rllte-core==1.0.1  # which pins old plotting libraries
 	touch $@
 

@@ -1,4 +1,4 @@
-"""rejax's PPO with a bonus, in a maze whose goal it would not find alone: four seeds at once.
+"""rejax's PPO with a bonus, in a maze whose goal it seldom finds alone: four seeds at once.
 
 The lines that end in "# jaxtv" are all that the bonus adds.
 """
@@ -25,9 +25,8 @@ class CuriousPPO(rejax.PPO):
         ts, steps = super().collect_trajectories(ts)
         rng, key = jax.random.split(ts.rng)
         state, bonus = curiosity.step(key, ts.curiosity, steps, ts.last_obs)  # jaxtv
-        return ts.replace(rng=rng, curiosity=state), steps.replace(
-            reward=steps.reward + 0.1 * bonus
-        )
+        steps = steps.replace(reward=steps.reward + 0.1 * bonus)
+        return ts.replace(rng=rng, curiosity=state), steps
 
 
 env, params = to_gymnax(four_rooms(9, start=(0, 0), goal=(8, 8), episode_length=24))

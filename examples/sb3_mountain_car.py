@@ -1,4 +1,4 @@
-"""Stable-Baselines3 in MountainCar, whose flag a random policy never reaches.
+"""Stable-Baselines3 in MountainCar, which charges for each push and pays 100 at a far flag.
 
 `python sb3_mountain_car.py PPO` or `SAC` trains with a bonus, and `--alone` without. The call of
 `with_bonus` is the only difference.
@@ -6,38 +6,36 @@
 
 import argparse
 
+import numpy as np
 import torch
 from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecNormalize
 
 from jaxtv.interop import with_bonus
 
-WORLD = "MountainCarContinuous-v0"
-
 
 def train(learner, seed, steps, alone=False):
-    """The return of 10 episodes afterwards, without any bonus."""
-    env = make_vec_env(WORLD, n_envs=8, seed=seed)
+    env = make_vec_env("MountainCarContinuous-v0", n_envs=16, seed=seed)
     if not alone:
-        env = with_bonus(env, "rnd", coefficient=5.0)
+        env = with_bonus(env, "rnd", coefficient=10)
     env = VecNormalize(env, norm_reward=False)
     if learner == "PPO":
-        model = PPO("MlpPolicy", env, n_steps=256, batch_size=256, seed=seed)
+        model = PPO("MlpPolicy", env, n_steps=128, batch_size=256, seed=seed)
     else:
-        model = SAC("MlpPolicy", env, policy_kwargs={"net_arch": [64, 64]}, seed=seed)
-    model.learn(steps)
-    return evaluate_policy(model, env, n_eval_episodes=8)[0]  # a `Monitor` counts the world's own
+        model = SAC("MlpPolicy", env, 1e-3, policy_kwargs={"net_arch": [64, 64]}, seed=seed)
+    return model.learn(steps)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("learner", choices=["PPO", "SAC"])
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
-    parser.add_argument("--steps", type=int, default=100_000)
+    parser.add_argument("--steps", type=int, default=120_000)
     parser.add_argument("--alone", action="store_true")
     options = parser.parse_args()
     torch.set_num_threads(1)  # the networks are small
     for seed in options.seeds:
-        print(f"seed {seed}: {train(options.learner, seed, options.steps, options.alone):.1f}")
+        model = train(options.learner, seed, options.steps, options.alone)
+        returns = [episode["r"] for episode in model.ep_info_buffer]  # the world's own
+        print(f"seed {seed}: the last 16 episodes return {np.mean(returns[-16:]):.1f}", flush=True)

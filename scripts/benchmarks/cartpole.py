@@ -24,33 +24,41 @@ def run(key: jax.Array, ppo: PPO) -> dict[str, Any]:
 experiment = Experiment("cartpole", run, SETTINGS)
 
 
-class FiveValues(type(gymnax.make("CartPole-v1")[0])):
-    """gymnax's CartPole with the `step` that rejax needs, which gymnax 1 no longer has."""
+def with_five_values(name: str) -> Any:
+    """gymnax's world with the `step` that rejax needs, which gymnax 1 no longer has."""
 
-    def step(self, *arguments: Any) -> tuple[Any, ...]:
-        obs, state, reward, *ends, info = super().step(*arguments)
-        return obs, state, reward, ends[0] | ends[-1], info
+    class FiveValues(type(gymnax.make(name)[0])):
+        def step(self, *arguments: Any) -> tuple[Any, ...]:
+            obs, state, reward, *ends, info = super().step(*arguments)
+            return obs, state, reward, ends[0] | ends[-1], info
+
+    return FiveValues()
 
 
-def rejax_ppo() -> rejax.PPO:
-    """With the same networks and batches, and no evaluation."""
-    return rejax.PPO.create(
-        env=FiveValues(),
+def like_ours(learner: Any, world: str, ours: Any, **settings: Any) -> Any:
+    """One of rejax's, with the same networks and batches, and no evaluation."""
+    return learner.create(
+        env=with_five_values(world),
         total_timesteps=STEPS,
         eval_freq=STEPS,
         skip_initial_evaluation=True,
-        num_envs=SETTINGS.environments,
-        num_steps=SETTINGS.rollout_length,
-        num_epochs=SETTINGS.epochs,
-        num_minibatches=SETTINGS.environments * SETTINGS.rollout_length // SETTINGS.batch_size,
-        learning_rate=SETTINGS.learning_rate,
+        num_envs=ours.environments,
+        num_steps=ours.rollout_length,
+        num_epochs=ours.epochs,
+        num_minibatches=ours.steps_per_update // ours.batch_size,
+        learning_rate=ours.learning_rate,
+        **settings,
     ).replace(eval_callback=lambda *_: 0)
 
 
-def rejax_runs(width: int, seeds: int, threads: int) -> Callable[[], Any]:
-    ppo, keys = rejax_ppo(), jax.random.split(jax.random.key(0), seeds)
+def rejax_ppo() -> rejax.PPO:
+    return like_ours(rejax.PPO, "CartPole-v1", SETTINGS)
+
+
+def rejax_runs(width: int, seeds: int, threads: int, peer: Any = None) -> Callable[[], Any]:
+    peer, keys = peer or rejax_ppo(), jax.random.split(jax.random.key(0), seeds)
     chunks = list(keys if width == 1 else keys.reshape(-1, width))
-    train = jax.jit(ppo.train if width == 1 else jax.vmap(ppo.train)).lower(chunks[0]).compile()
+    train = jax.jit(peer.train if width == 1 else jax.vmap(peer.train)).lower(chunks[0]).compile()
 
     def train_all() -> None:
         with ThreadPoolExecutor(threads) as pool:

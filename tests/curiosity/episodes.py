@@ -1,9 +1,13 @@
 """Small episodes, and networks whose outputs are known."""
 
+import contextlib
+from dataclasses import dataclass
+
 import jax
 import jax.numpy as jnp
 
-from jaxtv.curiosity import score, start_scoring
+from jaxtv.curiosity import Bonus, score, start_scoring
+from jaxtv.observations import as_vector
 from jaxtv.types import Discrete, Transition
 
 KEY, SPEC = jax.random.key(0), Discrete(2)
@@ -51,3 +55,32 @@ def passing_on(network):
 
 def flat(steps):
     return jax.tree.map(lambda leaf: leaf[:, 0], steps)
+
+
+@dataclass(frozen=True)
+class Echo(Bonus):
+    """Pays the sum of the successor's entries. Its state counts the steps that it learned from."""
+
+    def init(self, key, obs, action_spec):
+        return jnp.int32(0)
+
+    def reward(self, state, memory, transition):
+        return memory, as_vector(transition.next_obs, 0).sum()
+
+    def update(self, key, state, transitions):
+        return state + transitions.valid.sum(dtype=jnp.int32), {}
+
+
+@contextlib.contextmanager
+def compilations():
+    """A list that gains an entry for each program that is compiled."""
+    compiled = []
+
+    def note(event, *_, **__):
+        compiled.extend([event] if event.endswith("backend_compile_duration") else [])
+
+    jax.monitoring.register_event_duration_secs_listener(note)
+    try:
+        yield compiled
+    finally:
+        jax.monitoring.unregister_event_duration_listener(note)

@@ -4,6 +4,7 @@ An `Addition` does the work for a batch, and one adapter for each kind of enviro
 """
 
 import sys
+from functools import partial
 from typing import Any
 
 from jaxtv.curiosity import Bonus
@@ -46,7 +47,8 @@ def with_bonus(
     from jaxtv.interop.wrapping.paying import Paying, Settings
 
     settings = Settings(coefficient, rollout_length, normalizer, discount, frozen)
-    return _wrapped(env, lambda batch: Paying(batch, bonus, settings, seed, device), pays=True)
+    make = partial(Paying, bonus=bonus, settings=settings, seed=seed, device=device)
+    return _wrapped(env, make, pays=True)
 
 
 def with_tv(env: Any, tv: TV | str = "slot", *, seed: int | None = None, **options: Any) -> Any:
@@ -64,7 +66,7 @@ def with_tv(env: Any, tv: TV | str = "slot", *, seed: int | None = None, **optio
     require("gymnasium")
     from jaxtv.interop.wrapping.showing import Showing
 
-    return _wrapped(env, lambda batch: Showing(batch, tv, options, seed, "cpu"), pays=False)
+    return _wrapped(env, partial(Showing, tv=tv, options=options, seed=seed), pays=False)
 
 
 def _wrapped(env: Any, make: MakeAddition, pays: bool) -> Any:

@@ -43,7 +43,11 @@ class Addition(abc.ABC):
         self._generator = np.random.default_rng(seed)
         # JAX would take three quarters of a GPU as soon as it is first used.
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-        self.device = jax.devices(device)[0] if isinstance(device, str) else device
+        self._device = device
+
+    @property
+    def device(self) -> Any:
+        return jax.devices(self._device)[0] if isinstance(self._device, str) else self._device
 
     def seed(self, seed: Any) -> None:
         """Follows the seed that the environments get, unless it has its own."""

@@ -4,6 +4,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector.utils import batch_space
 
 from jaxtv.interop.wrapping.addition import Batch, MakeAddition, Outcome
@@ -13,8 +14,9 @@ from jaxtv.interop.wrapping.spaces import as_batch, with_rows
 _ONE = np.ones(1, bool)
 
 
-class EnvAdapter(gymnasium.Wrapper[Any, Any, Any, Any]):
+class EnvAdapter(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     def __init__(self, env: gymnasium.Env[Any, Any], make: MakeAddition) -> None:
+        RecordConstructorArgs.__init__(self, make=make, _disable_deepcopy=True)  # for `spec.make`
         super().__init__(env)
         self.addition = make(Batch(1, env.observation_space, env.action_space, _time_limit(env)))
         self.observation_space = self.addition.observation_space

@@ -37,9 +37,9 @@ class Showing(Addition):
     changes_observations = True
 
     def __init__(
-        self, batch: Batch, tv: TV | str, options: dict[str, Any], seed: int | None, device: Any
+        self, batch: Batch, tv: TV | str, options: dict[str, Any], seed: int | None
     ) -> None:
-        super().__init__(batch, seed, device)
+        super().__init__(batch, seed, "cpu")
         blank = spaces.zeros(batch.observation_space, 1)
         seen: Any = _Seen(
             as_action_spec(batch.action_space), jax.tree.map(lambda x: x.shape[1:], blank)
@@ -59,8 +59,9 @@ class Showing(Addition):
         else:
             self.action_space = gym_spaces.Box(*spec.bounds())
 
-        keys = jax.random.split(jax.random.key(0), batch.count)
-        self._screens = jax.device_put(jax.vmap(world.tv.reset)(keys), self.device)
+        shapes = jax.eval_shape(lambda: world.tv.reset(jax.random.key(0)))
+        blanks = jax.tree.map(lambda x: np.zeros((batch.count, *x.shape), x.dtype), shapes)
+        self._screens = jax.device_put(blanks, self.device)
         self._begin, self._step = jax.jit(self._begun), jax.jit(self._stepped)
         self._press = jax.jit(self._pressed)
 

@@ -1,0 +1,51 @@
+"""The wrappers in the real Stable-Baselines3, which `make test-all` installs."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from jaxtv import InputError
+from jaxtv.interop import with_bonus, with_tv
+from tests.interop.counting import NEAREST, PAIR
+
+pytestmark = pytest.mark.long
+
+
+@pytest.fixture
+def vec_env():
+    return pytest.importorskip("stable_baselines3.common.vec_env")
+
+
+def test_a_vec_env_pays_for_true_last_observations(vec_env):
+    env = with_bonus(vec_env.DummyVecEnv(PAIR), NEAREST, 2, normalizer="none")
+    env.reset()
+    _, rewards, _, infos = zip(*(env.step(np.array([1, 1])) for _ in range(6)), strict=True)
+    expected = np.array([[1, 3, 1, 3, 1, 3], [1, 3, 5, 1, 3, 5]]).T
+    np.testing.assert_array_equal([[info["bonus"] for info in step] for step in infos], expected)
+    np.testing.assert_array_equal(rewards, 1 + 2 * expected)
+    assert infos[0][0]["world_reward"] == 1
+    with pytest.raises(InputError, match="inside it"):
+        with_bonus(vec_env.VecNormalize(vec_env.DummyVecEnv(PAIR)), "rnd")
+
+
+def test_a_vec_env_shows_the_screen_on_its_last_observation_and_follows_its_seed(vec_env):
+    env = with_tv(vec_env.DummyVecEnv(PAIR), during_press=1)
+    env.seed(3)
+    start = env.reset()
+    first, second = env.step(np.array([3, 2])), env.step(np.array([0, 0]))
+    assert first[1].tolist() == [1, 2] and [info["pressed"] for info in first[3]] == [True, False]
+    assert (first[0][:, 1:] != start[:, 1:]).any(axis=1).tolist() == [True, False]
+    assert second[3][0]["terminal_observation"].tolist() == [4, *first[0][0, 1:]]
+    assert second[0][0, 0] == 0 and (second[0][0, 1:] != first[0][0, 1:]).any()
+    env.seed(3)
+    np.testing.assert_array_equal(env.reset(), start)
+
+
+@pytest.mark.parametrize("learner", ["PPO", "SAC"])
+def test_the_example_trains_on_the_bonus(vec_env, learner):
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "sb3_mountain_car.py"))
+    model = example["train"](learner, seed=0, steps=4096)
+    buffer = model.rollout_buffer if learner == "PPO" else model.replay_buffer
+    assert (buffer.rewards > 0).sum() > 20  # so far from its flag, the world only charges
