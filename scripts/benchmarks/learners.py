@@ -20,7 +20,7 @@ from scripts.benchmarks.limits import network_flop
 from scripts.benchmarks.ppo import ROUNDS, SEEDS_PER_CORE, show_share
 from scripts.benchmarks.timing import compiled_runs, show_rates, steps_per_second
 
-PEER_STEPS = 16_384
+PEER_STEPS = 4096
 
 
 def time_beside_rejax(world: str, agent: Agent, peer: Any, flop: int) -> None:
@@ -42,15 +42,14 @@ def time_beside_rejax(world: str, agent: Agent, peer: Any, flop: int) -> None:
     show_share(rates["jaxtv"], flop)
 
 
-def time_wrapper(environments: int) -> None:
-    settings = {"environments": environments, "steps": PEER_STEPS, "rounds": ROUNDS}
+def time_wrapper(world: str, environments: int) -> None:
+    settings = {"world": world, "environments": environments, "steps": PEER_STEPS, "rounds": ROUNDS}
     command = [sys.executable, "-m", "scripts.baselines.sb3_bonuses", json.dumps(settings)]
     seconds = json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
-    alone = statistics.median(seconds["no bonus"])
-    print(f"Stable-Baselines3's PPO in MountainCar, with {environments} side by side")
-    rates = {name: sorted(PEER_STEPS / x for x in each) for name, each in seconds.items()}
-    show_rates(rates, "µs added to a step", lambda rate: 1e6 * (1 / rate - alone / PEER_STEPS))
-    print(flush=True)
+    print(f"Microseconds that a bonus adds to a step of SB3's PPO, in {environments} × {world}")
+    for name, rounds in seconds.items():
+        low, middle, high = np.quantile(rounds, [0, 0.5, 1]) * 1e6 / PEER_STEPS
+        print(f"{name:24}{middle:8.1f}   {low:.1f} to {high:.1f}", flush=True)
 
 
 if __name__ == "__main__":
@@ -68,5 +67,5 @@ if __name__ == "__main__":
         like_ours(rejax.PQN, "CartPole-v1", pqn),
         network_flop(4, 64, 64, 2, passes=1, epochs=2),
     )
-    for count in (1, 4, 16):
-        time_wrapper(count)
+    for world, count in ("MultiRoom", 16), ("MountainCar", 16), ("MountainCar", 1):
+        time_wrapper(world, count)

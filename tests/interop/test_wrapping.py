@@ -84,7 +84,7 @@ def test_it_learns_from_each_rollout_and_pays_in_units_of_the_returns_once_it_kn
     returns = np.convolve(raw, 0.5 ** np.arange(100))[:100]
     expected = [raw[time] / returns[:time].std() if time >= 64 else 0 for time in range(40, 100)]
     np.testing.assert_allclose(paid, expected, rtol=1e-4)
-    assert env.addition._state()[0].bonus_state == 80 and not compiled
+    assert env.bonus_state == 80 and not compiled
 
 
 def test_a_frozen_or_loaded_bonus_pays_as_it_did_and_a_seed_repeats_it(tmp_path):

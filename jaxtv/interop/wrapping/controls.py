@@ -25,6 +25,11 @@ class Controls:
     def coefficient(self, value: float) -> None:
         self.addition.coefficient = value
 
+    @property
+    def bonus_state(self) -> Any:
+        """What the bonus has learned so far."""
+        return self.addition.bonus_state
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes what the bonus has learned, with its normaliser, as arrays."""
         self.addition.save(path)

@@ -39,9 +39,9 @@ class VecEnvAdapter(VecEnvWrapper):
 
     def step_wait(self) -> Any:
         obs, reward, ended, infos = self.venv.step_wait()
-        truncated, stepped = np.zeros_like(ended), np.ones_like(ended)
+        truncated, stepped = np.zeros(len(ended), bool), ended | True
         finals: dict[int, Any] = {}
-        for index in map(int, np.flatnonzero(ended)):
+        for index in map(int, ended.nonzero()[0]):
             truncated[index] = infos[index].get("TimeLimit.truncated", False)
             stepped[index] = _FINAL in infos[index]  # some wrappers lose it
             finals |= {index: infos[index][_FINAL]} if stepped[index] else {}

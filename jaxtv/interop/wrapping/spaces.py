@@ -11,6 +11,8 @@ from jaxtv.types import PyTree
 
 def read(space: spaces.Space[Any], batch: Any) -> PyTree:
     """A copy of a batch of observations. A discrete one is one-hot, and bytes stay bytes."""
+    if isinstance(space, (spaces.Box, spaces.MultiBinary)):
+        return np.array(batch, np.uint8 if space.dtype == np.uint8 else np.float32)
     if isinstance(space, spaces.Dict):
         return {name: read(part, batch[name]) for name, part in space.items()}
     if isinstance(space, spaces.Tuple):
@@ -21,8 +23,6 @@ def read(space: spaces.Space[Any], batch: Any) -> PyTree:
         columns = (np.asarray(batch) - space.start).reshape(len(batch), -1).T
         pairs = zip(space.nvec.ravel(), columns, strict=True)
         return np.hstack([read(spaces.Discrete(count), column) for count, column in pairs])
-    if isinstance(space, spaces.Box | spaces.MultiBinary):
-        return np.array(batch, np.uint8 if space.dtype == np.uint8 else np.float32)
     raise InputError(
         f"it observes a {type(space).__name__}: jaxtv reads Box, Discrete, MultiDiscrete and "
         "MultiBinary, and a Dict or Tuple of those. FilterObservation drops a part of a Dict"

@@ -10,7 +10,6 @@ from jaxtv.envs.abilities import HasUnseenLevels
 from jaxtv.envs.minigrid.world import MiniGrid
 from jaxtv.interop.gymnax_in import CraftaxWorld, GymnaxWorld
 from jaxtv.interop.xminigrid_in import XMiniGridWorld
-from jaxtv.types import Continuous
 
 # These worlds have a reward of their own, which a bonus of weight 1 would drown.
 _GYMNAX: dict[str, Any] = {
@@ -19,10 +18,12 @@ _GYMNAX: dict[str, Any] = {
     "gae_lambda": 0.95,
     "entropy_weight": 0.01,
 }
-_DEEP_SEA = _GYMNAX | {"coefficient": 1.0}  # the bonus must outweigh a charge for each right move
-_GYMNAX_CONTINUOUS = _GYMNAX | {"discount": 0.95, "entropy_weight": 0.02, "anneal": True}
-_MOUNTAIN_CAR = _GYMNAX_CONTINUOUS | {"coefficient": 1.0}  # it charges for each push
-_POINT_MAZE = _GYMNAX
+_CHARGING = _GYMNAX | {"coefficient": 1.0}  # the bonus must outweigh a charge for each right move
+_GYMNAX_BY_NAME = {
+    "DeepSea": _CHARGING,
+    "ContinuousMountainCar": _CHARGING,
+    "Pendulum": _GYMNAX | {"discount": 0.95, "entropy_weight": 0.02, "anneal": True},
+}
 _MINIGRID = _GYMNAX | {
     "rollout_length": 128,
     "learning_rate": 7e-4,
@@ -44,12 +45,10 @@ def suggestions_for(world: Any) -> dict[str, Any]:
         return _MINIGRID
     if isinstance(bare, CraftaxWorld):
         return _CRAFTAX
-    if isinstance(bare, PointMaze):
-        return _POINT_MAZE
-    if isinstance(bare, GymnaxWorld) and isinstance(bare.action_spec, Continuous):
-        return _MOUNTAIN_CAR if "MountainCar" in type(bare.env).__name__ else _GYMNAX_CONTINUOUS
     if isinstance(bare, GymnaxWorld):
-        return _DEEP_SEA if type(bare.env).__name__ == "DeepSea" else _GYMNAX
+        return _GYMNAX_BY_NAME.get(type(bare.env).__name__, _GYMNAX)
+    if isinstance(bare, PointMaze):
+        return _GYMNAX
     return getattr(bare, "suggested", {})
 
 
