@@ -68,8 +68,8 @@ def test_gymnax_resets_by_itself_and_keeps_the_last_observation(step_values):
 @pytest.mark.long
 @pytest.mark.optimized
 def test_rejax_learns_a_goal_under_vmap():
-    returns = runpy.run_path(str(EXAMPLES / "rejax_ppo.py"))["returns"].mean(axis=2)
-    assert returns[:, 0].max() < 0.3 and returns[:, -1].min() > 0.9
+    rates = runpy.run_path(str(EXAMPLES / "rejax_ppo.py"))["goal_rates"]
+    assert rates["CuriousPPO"].mean() > 0.7 > rates["PPO"].mean()
 
 
 @pytest.mark.long
