@@ -16,7 +16,7 @@ class Bonus(Hyperparameters, abc.ABC):
     Its `state` is what it learns across episodes, and its `memory` what it knows of one episode in
     one environment. Both are pytrees of fixed shape. `score` runs it over a batch of rollouts.
 
-    Under PPO, a transition's `extras["log_probs"]` are the acting policy's, one for each action.
+    Under an agent with discrete actions, `extras["log_probs"]` are the acting policy's.
 
     A bonus with features also has `encode(state, obs)`, which gives φ for a batch of observations.
     """

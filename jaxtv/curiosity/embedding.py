@@ -70,9 +70,8 @@ class Curiosity(Hyperparameters):
         bonus_state = self.bonus.init(key, jax.tree.map(lambda part: part[0], obs), spec)
         scoring = start_scoring(self.bonus, bonus_state, obs)
         # Episodes begin at the first rollout's own observations.
-        return CuriosityState(
-            bonus_state, scoring._replace(ended=~scoring.ended), scoring.ended, spec
-        )
+        begins = jnp.ones_like(scoring.ended)
+        return CuriosityState(bonus_state, scoring._replace(ended=begins), ~begins, spec)
 
     def step(
         self,

@@ -49,6 +49,9 @@ def read_rollout(
     if last_obs is None or (flags_arrival and last_done is None):
         wanted = "last_obs and last_done" if flags_arrival else "last_obs"
         raise InputError(f"a rollout of {layout} needs {wanted}, from after its last step")
+    if last_done is not None and not flags_arrival:
+        remedy = "for flags that tell of the step before, use purejaxrl-rnn or cleanrl"
+        raise InputError(f"a rollout of {layout} takes no last_done: {remedy}")
     if flags_arrival:
         done, last = jnp.asarray(done, bool), jnp.asarray(last_done, bool)
         if last.shape != done.shape[1:]:

@@ -83,6 +83,13 @@ def test_ppo_finds_the_best_action_whatever_the_bounds_and_the_units_of_the_rewa
     assert abs(ppo.policy(env, params)(KEY, env.reset(KEY)[1]) - env.best).max() < 2
 
 
+def test_the_spread_does_not_grow_where_nothing_pays_and_a_narrow_one_does():
+    params = jax.jit(PPO(steps=8192, hidden=4).train)(KEY, Target(0.0)).params
+    assert not params["policy"]["params"]["spread"]["log_scale"].any()
+    pull = jax.grad(lambda log_scale: Gaussian(log_scale, log_scale).entropy().sum())
+    assert pull(jnp.array([[-1.0, 1.0]])).tolist() == [[1, 0]]
+
+
 def test_standardising_is_for_continuous_actions_unless_it_is_asked_for():
     def keeps_moments(agent, env):
         return "observation_moments" in jax.eval_shape(agent.init, KEY, env).params

@@ -30,7 +30,8 @@ def in_two_rollouts(layout, autoreset, done, cut):
     for part in slice(0, cut), slice(cut, 6):
         fields = dict(zip(names, (OBS[part], ACTION[part], done[part]), strict=True))
         rollout = types.SimpleNamespace(**fields) if part.start else fields
-        state, rewards = curiosity.step(KEY, state, rollout, OBS[part.stop], done[part.stop])
+        last_done = None if curiosity.layout in ("purejaxrl", "rejax") else done[part.stop]
+        state, rewards = curiosity.step(KEY, state, rollout, OBS[part.stop], last_done)
         paid += rewards[:, 0].tolist()
     return paid
 
@@ -89,6 +90,9 @@ def test_what_cannot_work_says_what_can():
         ),
         "needs last_obs and last_done": lambda: Curiosity(NEAREST, "purejaxrl-rnn").step(
             KEY, state, rollout, OBS[6]
+        ),
+        "takes no last_done": lambda: Curiosity(NEAREST, "purejaxrl").step(
+            KEY, state, rollout, OBS[6], flags()[6]
         ),
         "such as RND": lambda: Curiosity(NEAREST).replay(KEY, state, OBS[0], [0], OBS[1]),
         "an instance such as RND": lambda: Curiosity(RND),

@@ -31,8 +31,9 @@ def test_a_vec_env_pays_for_true_last_observations(vec_env):
 
 
 def test_a_vec_env_shows_the_screen_on_its_last_observation_and_follows_its_seed(vec_env):
-    env = with_tv(vec_env.DummyVecEnv(PAIR), during_press=1)
-    env.seed(3)
+    inner = vec_env.DummyVecEnv(PAIR)
+    inner.seed(3)  # as make_vec_env does
+    env = with_tv(inner, during_press=1)
     start = env.reset()
     first, second = env.step(np.array([3, 2])), env.step(np.array([0, 0]))
     assert first[1].tolist() == [1, 2] and [info["pressed"] for info in first[3]] == [True, False]
@@ -41,6 +42,16 @@ def test_a_vec_env_shows_the_screen_on_its_last_observation_and_follows_its_seed
     assert second[0][0, 0] == 0 and (second[0][0, 1:] != first[0][0, 1:]).any()
     env.seed(3)
     np.testing.assert_array_equal(env.reset(), start)
+
+
+def test_the_controls_reach_the_bonus_through_vec_normalize(vec_env, tmp_path):
+    paying = with_bonus(vec_env.DummyVecEnv(PAIR), NEAREST, normalizer="none")
+    env = vec_env.VecNormalize(paying, norm_reward=False)
+    env.set_bonus_coefficient(5)
+    env.save_bonus(tmp_path / "bonus")
+    paying.load_bonus(tmp_path / "bonus")
+    env.reset()
+    assert env.step(np.array([1, 0]))[1].tolist() == [6, 5]
 
 
 @pytest.mark.parametrize("learner", ["PPO", "SAC"])

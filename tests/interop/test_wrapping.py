@@ -88,28 +88,31 @@ def test_it_learns_from_each_rollout_and_pays_in_units_of_the_returns_once_it_kn
 
 
 def test_a_frozen_or_loaded_bonus_pays_as_it_did_and_a_seed_repeats_it(tmp_path):
-    def made(bonus="rnd"):
-        return with_bonus(Squares(), bonus, rollout_length=32)
+    def made(bonus="rnd", **options):
+        return with_bonus(Squares(), bonus, rollout_length=32, **options)
 
     env, other, path = made(), made(), tmp_path / "new" / "bonus"
     learning = play(env, 150)
     assert learning[-1] > 0 and learning[-1] != learning[-4]
-    env.frozen = True
+    env.freeze_bonus()
     frozen = play(env, 90)
     np.testing.assert_allclose(frozen, np.resize(frozen[:3], 90), rtol=1e-5)
     np.testing.assert_array_equal(play(other, 150), learning)
-    env.save(path)
+    env.save_bonus(path)
 
     many = with_bonus(SyncVectorEnv([Squares] * 2), "rnd", frozen=True)
-    many.load(path)
+    with pytest.raises(InputError, match="call load_bonus first"):
+        next(play_vector(many, "NextStep", [[0, 0]]))
+    many.load_bonus(path)
     paid = [info["bonus"] for *_, info in play_vector(many, "NextStep", [[0, 0]] * 3)]
     np.testing.assert_allclose(np.transpose(paid), [frozen[:3]] * 2, rtol=1e-3)
-    for message, bonus in {"holds RND, and this wrapper has Echo": Echo(), "sizes": RND(3)}.items():
+    others = {"has Echo": made(Echo()), "sizes": made(RND(3)), "=0.5": made(discount=0.5)}
+    for message, wrapper in others.items():
         with pytest.raises(InputError, match=message):
-            made(bonus).load(path)
+            wrapper.load_bonus(path)
     path.write_text("notes")
-    with pytest.raises(InputError, match="no file that save wrote"):
-        env.load(path)
+    with pytest.raises(InputError, match="no file that save_bonus wrote"):
+        env.load_bonus(path)
 
 
 def test_it_reads_every_kind_of_space():
@@ -127,7 +130,35 @@ def test_it_reads_every_kind_of_space():
 
     counted = with_bonus(Sampling(spaces.Discrete(1, start=3)), "count", 1, rollout_length=3)
     assert counted.addition.bonus.state_count == 1 and np.isfinite(play(counted, 4)).all()
-    assert with_bonus(gymnasium.make("Pendulum-v1"), "steady").addition.bonus.memory.capacity == 201
+
+
+def test_an_episodic_bonus_remembers_as_much_as_the_time_limit_allows():
+    def capacity(env, **options):
+        return with_bonus(env, "steady", **options).addition.bonus.memory.capacity
+
+    assert capacity(gymnasium.make("Pendulum-v1")) == 201
+    assert capacity(gymnasium.make_vec("Pendulum-v1", max_episode_steps=900)) == 901
+    assert capacity(gymnasium.make_vec("CartPole-v1")) == 501
+    assert capacity(gymnasium.wrappers.TimeLimit(Squares(), 7)) == 8
+    assert capacity(Squares(), episode_length=3) == 4
+
+
+def test_minigrids_codes_are_no_brightness_and_its_agent_waits_during_a_press():
+    wrappers = pytest.importorskip("minigrid.wrappers")
+
+    def made(wrap=lambda env: env):
+        return wrappers.ImgObsWrapper(wrap(gymnasium.make("MiniGrid-Empty-5x5-v0")))
+
+    for env, unit in (made(), 1), (made(wrappers.RGBImgPartialObsWrapper), 255):
+        env = with_bonus(env, Echo(), normalizer="none")
+        env.reset(seed=0)
+        obs, *_, info = env.step(0)
+        assert info["bonus"] == pytest.approx(obs.sum() / unit, rel=1e-4)
+    assert env.addition.facts.episode_length == 100
+
+    env = with_tv(made())
+    before, after = env.reset(seed=0)[0], env.step(7)[0]
+    assert (after[:, :7] == before[:, :7]).all() and after[:, 7:].max() == 1 < after.max()
 
 
 def test_what_cannot_work_says_what_can():
@@ -136,8 +167,14 @@ def test_what_cannot_work_says_what_can():
         "use jaxtv.curiosity.Curiosity": lambda: with_bonus(room(2), "rnd"),
         "FilterObservation": lambda: with_bonus(Sampling(spaces.Dict(a=spaces.Text(3))), "rnd"),
         "a Box of floats": lambda: with_tv(Sampling(vector, spaces.MultiDiscrete([2, 2]))),
-        "needs true states": lambda: with_bonus(Squares(), "count"),
+        "needs a Discrete": lambda: with_bonus(Squares(), "count"),
         "coefficient": lambda: with_bonus(Squares(), "rnd", float("nan")),
+        "gymnasium.make": lambda: with_bonus("CartPole-v1", "rnd"),
+        "Sum of both": lambda: with_bonus(with_tv(with_bonus(Squares(), "rnd")), "icm"),
+        "Autoreset outside": lambda: with_bonus(gymnasium.wrappers.Autoreset(Squares()), "rnd"),
+        "frozen": lambda: with_bonus(Squares(), "rnd", frozen="no thanks"),
+        "seed": lambda: with_tv(Squares(), seed=-1),
+        "has no colour": lambda: with_tv(Squares(), colour=1),
         "has no places": lambda: with_tv(Squares(), range="nearby"),
         r"Discrete\(4\)": lambda: with_tv(Squares()).step(4),
     }.items():
@@ -145,16 +182,16 @@ def test_what_cannot_work_says_what_can():
             call()
 
 
-def test_it_asks_for_no_gpu_memory_before_jax_starts():
+def test_it_asks_for_no_gpu_memory_and_does_not_start_jax_before_workers_fork():
     code = """
 import os; del os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"]
 from jax._src.xla_bridge import backends_are_initialized
 import gymnasium, jaxtv.interop.wrapping.paying
 from jaxtv.curiosity import ICM
-from jaxtv.interop import with_bonus
-bonus = ICM()
+from jaxtv.interop import with_bonus, with_tv
+env = with_bonus(with_tv(gymnasium.make("CartPole-v1")), ICM())
 assert not backends_are_initialized()
-assert with_bonus(gymnasium.make("CartPole-v1"), bonus).addition.device.platform == "cpu"
+assert env.addition.device.platform == "cpu"
 assert os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] == "false"
 """
     subprocess.run([sys.executable, "-c", code], check=True)

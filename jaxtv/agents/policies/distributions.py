@@ -103,7 +103,10 @@ class Gaussian(NamedTuple):
         return -((squares + _LOG_TAU) / 2 + log_scale).sum(axis=0).T
 
     def entropy(self) -> Array:
-        return (self.log_scale.T + (_LOG_TAU + 1) / 2).sum(axis=0).T
+        """It has no gradient past a spread of 1, or rewarding it would widen that for ever."""
+        log_scale = self.log_scale.T
+        log_scale = jnp.where(log_scale < 0, log_scale, jax.lax.stop_gradient(log_scale))
+        return (log_scale + (_LOG_TAU + 1) / 2).sum(axis=0).T
 
     def normalized(self) -> Self:
         return self

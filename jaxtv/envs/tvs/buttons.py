@@ -79,7 +79,7 @@ class ExtraEntry:
         return entries.reshape(*entries.shape[:-1], *self.inner.shape)
 
     def check(self, during_press: int) -> None:
-        """Any value will do."""
+        """Any value will do, since it is clipped."""
 
 
 Button = ExtraAction | ExtraEntry

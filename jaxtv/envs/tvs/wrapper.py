@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -69,6 +69,9 @@ class WithTV(Wrapper):
             tv = tv if isinstance(tv, TV) else RandomScreen(tv)  # type: ignore[arg-type]
         except OptionError as error:
             raise OptionError("tv", error.value, error.problem) from None
+        names = [field.name for field in fields(tv)]
+        if unknown := options.keys() - names:
+            raise InputError(f"{type(tv).__name__} has no {min(unknown)}, only {', '.join(names)}")
         self.world, self.tv = world, replace(tv, **options) if options else tv
         self.bits = screen_size(self.tv)
         self.scale: int = Option(int, minimum=1).read("scale", scale)

@@ -3,21 +3,14 @@
 import abc
 import os
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import jax
 import numpy as np
 
+from jaxtv.config.options import Option
+from jaxtv.interop.wrapping.facts import Facts
 from jaxtv.types import PyTree
-
-
-class Batch(NamedTuple):
-    """What is known of the environments before they start."""
-
-    count: int  # type: ignore[assignment]
-    observation_space: Any  # of one
-    action_space: Any
-    episode_length: int | None
 
 
 class Outcome(NamedTuple):
@@ -37,16 +30,20 @@ class Addition(abc.ABC):
     action_space: Any
     changes_observations = False
 
-    def __init__(self, batch: Batch, seed: int | None, device: Any) -> None:
-        self.batch, self.observation_space = batch, batch.observation_space
-        self.action_space, self._own_seed = batch.action_space, seed
-        self._generator = np.random.default_rng(seed)
+    def __init__(self, facts: Facts, seed: int | None, device: Any) -> None:
+        self.facts, self.observation_space = facts, facts.observation_space
+        self.action_space = facts.action_space
+        self._own_seed = None if seed is None else Option(int, minimum=0).read("seed", seed)
+        self._generator = np.random.default_rng(self._own_seed)
         # JAX would take three quarters of a GPU as soon as it is first used.
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        if isinstance(device, str):
+            device = Option(Literal["cpu", "gpu", "tpu"]).read("device", device)
         self._device = device
 
     @property
     def device(self) -> Any:
+        """Looked up late, since a process cannot fork its workers once JAX has started."""
         return jax.devices(self._device)[0] if isinstance(self._device, str) else self._device
 
     def seed(self, seed: Any) -> None:
@@ -72,7 +69,7 @@ class Addition(abc.ABC):
         return self._generator.integers(2**32, size=2, dtype=np.uint32)
 
 
-MakeAddition = Callable[[Batch], Addition]
+MakeAddition = Callable[[Facts], Addition]
 
 
 def as_key(data: Any) -> jax.Array:

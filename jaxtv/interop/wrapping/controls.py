@@ -5,35 +5,26 @@ from typing import Any
 
 
 class Controls:
+    """Methods with `bonus` in their names, so that no outer wrapper takes a call for its own."""
+
     addition: Any
-
-    @property
-    def frozen(self) -> bool:
-        """While true, the bonus and its normaliser learn nothing."""
-        return self.addition.frozen
-
-    @frozen.setter
-    def frozen(self, value: bool) -> None:
-        self.addition.frozen = value
-
-    @property
-    def coefficient(self) -> float:
-        """The weight of the bonus. It may change at any time."""
-        return self.addition.coefficient
-
-    @coefficient.setter
-    def coefficient(self, value: float) -> None:
-        self.addition.coefficient = value
 
     @property
     def bonus_state(self) -> Any:
         """What the bonus has learned so far."""
         return self.addition.bonus_state
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def freeze_bonus(self, frozen: bool = True) -> None:
+        """While it is frozen, the bonus and its normaliser learn nothing."""
+        self.addition.freeze(frozen)
+
+    def set_bonus_coefficient(self, coefficient: float) -> None:
+        self.addition.set_coefficient(coefficient)
+
+    def save_bonus(self, path: str | os.PathLike[str]) -> None:
         """Writes what the bonus has learned, with its normaliser, as arrays."""
         self.addition.save(path)
 
-    def load(self, path: str | os.PathLike[str]) -> None:
-        """Takes what `save` wrote for the same bonus, with any number of environments."""
+    def load_bonus(self, path: str | os.PathLike[str]) -> None:
+        """Takes what `save_bonus` wrote for the same bonus, with any number of environments."""
         self.addition.load(path)

@@ -1,5 +1,6 @@
 """An `Addition` around a Gymnasium environment, or around a vector of them."""
 
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -7,8 +8,10 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 from gymnasium.vector.utils import batch_space
 
-from jaxtv.interop.wrapping.addition import Batch, MakeAddition, Outcome
+from jaxtv.errors import InputError
+from jaxtv.interop.wrapping.addition import MakeAddition, Outcome
 from jaxtv.interop.wrapping.controls import Controls
+from jaxtv.interop.wrapping.facts import find_facts, layers
 from jaxtv.interop.wrapping.spaces import as_batch, with_rows
 
 _ONE = np.ones(1, bool)
@@ -18,7 +21,10 @@ class EnvAdapter(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     def __init__(self, env: gymnasium.Env[Any, Any], make: MakeAddition) -> None:
         RecordConstructorArgs.__init__(self, make=make, _disable_deepcopy=True)  # for `spec.make`
         super().__init__(env)
-        self.addition = make(Batch(1, env.observation_space, env.action_space, _time_limit(env)))
+        if any(isinstance(layer, gymnasium.wrappers.Autoreset) for layer in layers(env)):
+            raise InputError("a reset would look like a step: put Autoreset outside this wrapper")
+        spaces = env.observation_space, env.action_space
+        self.addition = make(find_facts(1, *spaces, partial(_ask_one, env)))
         self.observation_space = self.addition.observation_space
         self.action_space = self.addition.action_space
 
@@ -45,7 +51,7 @@ class VectorAdapter(gymnasium.vector.VectorWrapper):
     def __init__(self, env: gymnasium.vector.VectorEnv, make: MakeAddition) -> None:
         super().__init__(env)
         spaces = env.single_observation_space, env.single_action_space
-        self.addition = addition = make(Batch(env.num_envs, *spaces, _time_limit(env)))
+        self.addition = addition = make(find_facts(env.num_envs, *spaces, partial(_ask_all, env)))
         self.single_observation_space = addition.observation_space
         self.single_action_space = addition.action_space
         if addition.changes_observations:
@@ -84,6 +90,14 @@ class VectorAdapter(gymnasium.vector.VectorWrapper):
         return shown, outcome.reward, terminated, truncated, info
 
 
+class TVEnv(EnvAdapter):
+    pass
+
+
+class TVVectorEnv(VectorAdapter):
+    pass
+
+
 class BonusEnv(Controls, EnvAdapter):
     pass
 
@@ -92,7 +106,13 @@ class BonusVectorEnv(Controls, VectorAdapter):
     pass
 
 
-def _time_limit(env: Any) -> int | None:
-    """A vector that was made from functions has no `spec`, but its environments may."""
-    spec = env.spec or (hasattr(env.unwrapped, "get_attr") and env.unwrapped.get_attr("spec")[0])
-    return getattr(spec, "max_episode_steps", None)
+def _ask_one(env: Any, name: str) -> Any:
+    return env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else None
+
+
+def _ask_all(env: Any, name: str) -> Any:
+    vector = env.unwrapped
+    if not hasattr(vector, "call"):  # it is one object, and not made of environments
+        return getattr(vector, name, None)
+    # A worker dies of an attribute that it lacks.
+    return vector.get_attr(name)[0] if all(vector.call("has_wrapper_attr", name)) else None

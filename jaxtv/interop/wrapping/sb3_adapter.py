@@ -6,8 +6,9 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, unwrap_vec_normalize
 
 from jaxtv.errors import InputError
-from jaxtv.interop.wrapping.addition import Batch, MakeAddition, Outcome
+from jaxtv.interop.wrapping.addition import MakeAddition, Outcome
 from jaxtv.interop.wrapping.controls import Controls
+from jaxtv.interop.wrapping.facts import find_facts
 from jaxtv.interop.wrapping.spaces import with_rows
 
 _FINAL = "terminal_observation"
@@ -20,17 +21,16 @@ class VecEnvAdapter(VecEnvWrapper):
                 "a learner that replays takes its rewards and observations from VecNormalize "
                 "itself: put this wrapper inside it, as in VecNormalize(with_bonus(env, ...))"
             )
-        spec = venv.get_attr("spec", 0)[0] if venv.has_attr("spec") else None
-        limit = getattr(spec, "max_episode_steps", None)
-        addition = make(Batch(venv.num_envs, venv.observation_space, venv.action_space, limit))
+
+        def ask(name: str) -> Any:
+            return venv.get_attr(name, 0)[0] if venv.has_attr(name) else None
+
+        addition = make(find_facts(venv.num_envs, venv.observation_space, venv.action_space, ask))
         self.addition, self._actions = addition, np.zeros(0)
         super().__init__(venv, addition.observation_space, addition.action_space)
 
-    def seed(self, seed: int | None = None) -> Any:
-        self.addition.seed(seed)
-        return self.venv.seed(seed)
-
     def reset(self) -> Any:
+        self.addition.seed(self.venv.unwrapped._seeds)  # which a VecEnv keeps for its next reset
         return self.addition.begin(self.venv.reset(), np.ones(self.num_envs, bool))
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -39,7 +39,7 @@ class VecEnvAdapter(VecEnvWrapper):
 
     def step_wait(self) -> Any:
         obs, reward, ended, infos = self.venv.step_wait()
-        truncated, stepped = np.zeros(len(ended), bool), ended | True
+        truncated, stepped = np.zeros(len(ended), bool), np.ones(len(ended), bool)
         finals: dict[int, Any] = {}
         for index in map(int, ended.nonzero()[0]):
             truncated[index] = infos[index].get("TimeLimit.truncated", False)
@@ -56,6 +56,10 @@ class VecEnvAdapter(VecEnvWrapper):
             infos[index][_FINAL] = outcome.obs[index]
         shown = self.addition.begin(obs, ended) if ended.any() else outcome.obs
         return shown, outcome.reward, ended, infos
+
+
+class TVVecEnv(VecEnvAdapter):
+    pass
 
 
 class BonusVecEnv(Controls, VecEnvAdapter):

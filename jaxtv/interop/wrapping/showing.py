@@ -15,7 +15,8 @@ from jaxtv.envs import TV, Step, WithTV
 from jaxtv.envs.tvs.wrapper import TVState
 from jaxtv.errors import InputError
 from jaxtv.interop.wrapping import spaces
-from jaxtv.interop.wrapping.addition import Addition, Batch, Outcome, as_key
+from jaxtv.interop.wrapping.addition import Addition, Outcome, as_key
+from jaxtv.interop.wrapping.facts import Facts
 from jaxtv.types import ActionSpec, Discrete, PyTree, as_action_spec
 
 
@@ -37,15 +38,15 @@ class Showing(Addition):
     changes_observations = True
 
     def __init__(
-        self, batch: Batch, tv: TV | str, options: dict[str, Any], seed: int | None
+        self, facts: Facts, tv: TV | str, options: dict[str, Any], seed: int | None
     ) -> None:
-        super().__init__(batch, seed, "cpu")
-        blank = spaces.zeros(batch.observation_space, 1)
+        super().__init__(facts, seed, "cpu")
+        blank = spaces.zeros(facts.read_as, 1)
         seen: Any = _Seen(
-            as_action_spec(batch.action_space), jax.tree.map(lambda x: x.shape[1:], blank)
+            as_action_spec(facts.action_space), jax.tree.map(lambda x: x.shape[1:], blank)
         )
-        if getattr(tv, "during_press", None) is None:
-            options = {"during_press": 0} | options
+        if options.get("during_press", getattr(tv, "during_press", None)) is None:
+            options = options | {"during_press": facts.idle_action}
         self._world = world = WithTV(seen, tv, **options)
         shape, spec = world.observation_shape, world.action_spec
         has_bytes = len(shape) == 3 and jax.tree.leaves(blank)[0].dtype == np.uint8
@@ -60,23 +61,24 @@ class Showing(Addition):
             self.action_space = gym_spaces.Box(*spec.bounds())
 
         shapes = jax.eval_shape(lambda: world.tv.reset(jax.random.key(0)))
-        blanks = jax.tree.map(lambda x: np.zeros((batch.count, *x.shape), x.dtype), shapes)
-        self._screens = jax.device_put(blanks, self.device)
+        count = facts.environments
+        self._screens = jax.tree.map(lambda x: np.zeros((count, *x.shape), x.dtype), shapes)
         self._begin, self._step = jax.jit(self._begun), jax.jit(self._stepped)
         self._press = jax.jit(self._pressed)
 
     def for_world(self, actions: Any) -> np.ndarray:
         with jax.default_device(self.device):
             inner = self._press(self._read(actions))
-        return np.array(inner, self.batch.action_space.dtype)
+        return np.array(inner, self.facts.action_space.dtype)
 
     def begin(self, obs: PyTree, where: np.ndarray) -> np.ndarray:
-        obs = spaces.read(self.batch.observation_space, obs)
-        self._screens, shown = self._begin(self._key_data(), self._screens, obs, where)
+        obs = spaces.read(self.facts.read_as, obs)
+        screens = jax.device_put(self._screens, self.device)
+        self._screens, shown = self._begin(self._key_data(), screens, obs, where)
         return np.array(shown)
 
     def step(self, actions: Any, outcome: Outcome) -> tuple[Outcome, dict[str, np.ndarray]]:
-        obs = spaces.read(self.batch.observation_space, outcome.obs)
+        obs = spaces.read(self.facts.read_as, outcome.obs)
         self._screens, shown, pressed = self._step(
             self._key_data(), self._screens, obs, self._read(actions)
         )
@@ -86,7 +88,7 @@ class Showing(Addition):
 
     def _read(self, actions: Any) -> np.ndarray:
         space, actions = self.action_space, np.asarray(actions)
-        shape, is_discrete = (self.batch.count, *space.shape), not space.shape
+        shape, is_discrete = (self.facts.environments, *space.shape), not space.shape
         fits = actions.size == np.prod(shape)
         if not fits or (is_discrete and not np.isin(actions, range(space.n)).all()):
             raise InputError(f"with its TV's button, each environment takes one of {space}")

@@ -9,7 +9,7 @@ from jax import Array
 from jaxtv.types import PyTree
 
 
-class Records:
+class ByteRows:
     """`length` rows, each of which holds a pytree like `example`."""
 
     def __init__(self, example: PyTree, length: int) -> None:
