@@ -12,6 +12,8 @@ if TYPE_CHECKING:  # `X as X` tells a type checker that the name is public
     from jaxtv.config.options import option as option
     from jaxtv.errors import InputError as InputError
     from jaxtv.errors import OptionError as OptionError
+    from jaxtv.inspection import inspect as inspect
+    from jaxtv.inspection import open_run as open_run
     from jaxtv.reports import plot as plot
     from jaxtv.reports import plot_profile as plot_profile
     from jaxtv.reports import report as report

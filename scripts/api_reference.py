@@ -9,7 +9,9 @@ import pdoc
 import jaxtv
 from jaxtv._util.lazy import LazyFunction
 
-PACKAGES = "agents curiosity envs interop learning probes reports testing types vsa".split()  # noqa: SIM905
+PACKAGES = (
+    "agents curiosity envs inspection interop learning probes reports testing types vsa".split()  # noqa: SIM905
+)
 EXPERIMENTS = [f"experiments.{name.replace('-', '_')}" for name in jaxtv.experiments.BUILT_IN]
 PAGES = ["jaxtv", *(f"jaxtv.{name}" for name in (*PACKAGES, "envs.abilities", *EXPERIMENTS))]
 

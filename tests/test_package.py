@@ -26,6 +26,7 @@ ALLOWED_IMPORTS = {
     "reports": {"stats", "sweeps"},
 }
 ALLOWED_IMPORTS["experiments"] = set(ALLOWED_IMPORTS)
+ALLOWED_IMPORTS["inspection"] = set(ALLOWED_IMPORTS)
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ _RUN_FLAGS: dict[str, dict[str, Any]] = {
     "--chunk": {"metavar": "N", "help": "runs per device and call (default: sized for it)"},
     "--scheduler": {"metavar": "ADDRESS", "help": "run on the Dask cluster at this address"},
     "--dry-run": {"action": "store_true", "help": "only count the runs to do, and the programs"},
+    "--rerun-changed": {"action": "store_true", "help": "run edited code's stored settings again"},
     "--allow-mixed-code": {"action": "store_true", "help": "add to rows that came from other code"},
     "--deterministic": {"action": "store_true", "help": "have a GPU give the same bits each time"},
     "--no-cache": {"action": "store_true", "help": "neither read nor write the compile cache"},
@@ -64,7 +65,7 @@ def main_parser() -> Parser:
     parser = Parser(prog="jaxtv", description="Curiosity research in JAX.")
     parser.add_argument("--version", action="version", version=f"jaxtv {jaxtv.__version__}")
     commands = parser.add_subparsers(
-        dest="command", required=True, metavar="{list,run,report,merge,repair}"
+        dest="command", required=True, metavar="{list,run,report,inspect,merge,repair}"
     )
     commands.add_parser("list", help="the experiments, and what each asks")
     commands.add_parser("run", help="sweep an experiment or a sweep file", add_help=False)
@@ -75,6 +76,9 @@ def main_parser() -> Parser:
     )
     report.add_argument("--out", metavar="DIR", help="where to write (default: beside the results)")
     _add_print_options(report)
+    _add_inspect(
+        commands.add_parser("inspect", help="where agents went, and what their bonus paid")
+    )
     merge = commands.add_parser("merge", help="join folders whose rows came from the same code")
     merge.add_argument("folders", metavar="DIR", nargs="+")
     merge.add_argument("--out", metavar="DIR", required=True, help="a new folder, or one to add to")
@@ -89,6 +93,16 @@ def main_parser() -> Parser:
     repair = commands.add_parser("repair", help="save every sound row of a damaged folder")
     repair.add_argument("folder", metavar="DIR")
     return parser
+
+
+def _add_inspect(parser: argparse.ArgumentParser) -> None:
+    add, several = parser.add_argument, dict[str, Any](nargs="+", action="extend")
+    add("folder", metavar="DIR", help="of the closed loop or the gauntlet")
+    add("--where", metavar="OPTION=VALUE", **several, help="keep only these runs")
+    add("--seed", metavar="K", **several, help="(default: each setting's median and worst)")
+    add("--runs", metavar="N", help="the most that are shown (default: 8)")
+    add("--out", metavar="DIR", help="where to write (default: beside the results)")
+    add("--no-cache", **_RUN_FLAGS["--no-cache"])
 
 
 def _add_print_options(parser: argparse.ArgumentParser) -> None:
@@ -116,10 +130,15 @@ def _add_print_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--statistic", metavar="NAME", help="mean, median or iqm; with --tasks also optimality_gap")
     add("--where", metavar="OPTION=VALUE", **several, help="keep only these runs")
-    add("--label", metavar="NAME=TEXT", **several, help="what to print for a column or a value")
+    add("--label", metavar="NAME=TEXT", **several, help="for a column, a value or OPTION=VALUE")
+    add("--math", action="store_true", default=None, help="a label's $…$ is LaTeX maths")
     add("--size", metavar=("WIDTH", "HEIGHT"), nargs=2, help="of the figure, in inches")
     add("--share-y", metavar="{true,false}", help="whether panels have one scale (default: true)")
+    add("--smooth", metavar="N", help="draw a curve's moving mean over this odd number of points")
     add("--digits", metavar="N", help="decimal places in the table")
+    add("--error", metavar="{interval,se}", help="what follows a mean in the table")
+    add("--bold", metavar="{column,row}", help="in each, the best and those as good")
+    add("--best", metavar="{highest,lowest}", help="(default: lowest only for a known cost)")
 
 
 def run_parser(

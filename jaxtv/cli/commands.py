@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ import jaxtv
 from jaxtv import experiments
 from jaxtv.cli.arguments import flag, main_parser, respelled, run_parser
 from jaxtv.cli.outside import outside_cause
-from jaxtv.cli.printing import wants_print, write_for_print, write_report
+from jaxtv.cli.printing import wants_print, write_for_print, write_inspection, write_report
 from jaxtv.errors import InputError, OptionError
 
 _RESUME = "Finished runs and checkpoints are kept, and the same command does the rest."
@@ -61,6 +62,8 @@ def _dispatch(arguments: list[str]) -> None:
         write_for_print(parsed)
     elif parsed.command == "report":
         write_report(parsed.folder, _experiment_of(parsed.folder, parsed.experiment), parsed.out)
+    elif parsed.command == "inspect":
+        write_inspection(parsed)
     elif parsed.command == "merge":
         table = jaxtv.merge(
             parsed.folders,
@@ -84,7 +87,7 @@ def _experiment_of(folder: str, reference: str | None) -> "jaxtv.Experiment | No
 
 
 def _with_flags(message: str) -> str:
-    return message.replace("allow_mixed_code", flag("allow_mixed_code"))
+    return re.sub("allow_mixed_code|rerun_changed", lambda name: flag(name[0]), message)
 
 
 def _fail(status: int, message: str) -> int:
@@ -93,4 +96,4 @@ def _fail(status: int, message: str) -> int:
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"jaxtv: warning: {message}", file=sys.stderr)
+    print(f"jaxtv: warning: {_with_flags(str(message))}", file=sys.stderr)

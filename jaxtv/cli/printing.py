@@ -1,4 +1,4 @@
-"""`jaxtv report`: the whole report, or one figure or table for print."""
+"""`jaxtv report`, whole or as one figure or table for print, and `jaxtv inspect`."""
 
 import argparse
 import io
@@ -11,10 +11,10 @@ from jaxtv._util.files import OwnFiles
 from jaxtv.cli.arguments import flag
 from jaxtv.errors import InputError, OptionError
 
-_SHARED = "pool", "tasks", "normalize", "statistic"
+_SHARED = "pool", "tasks", "normalize", "statistic", "math"
 _OWN = {
-    "figure": ("x", "color", "panels", "size", "share_y"),
-    "table": ("rows", "columns", "digits"),
+    "figure": ("x", "color", "panels", "size", "share_y", "smooth"),
+    "table": ("rows", "columns", "digits", "error", "bold", "best"),
 }
 _SUFFIXES = {"figure": (".pdf", ".png", ".svg"), "table": (".tex", ".md")}
 _PNG_DPI = 300
@@ -29,6 +29,16 @@ def write_report(
     print(f"\nwrote {page}", file=sys.stderr)
 
 
+def write_inspection(parsed: argparse.Namespace) -> None:
+    from jaxtv.cli.cache import compilation_cache  # which loads JAX
+
+    given = {name: value for name, value in vars(parsed).items() if value is not None}
+    own = {name: given[name] for name in ("seed", "runs", "out") if name in given}
+    with compilation_cache(not parsed.no_cache):
+        page = jaxtv.inspect(parsed.folder, where=_where(given), **own)
+    print(f"wrote {page}", file=sys.stderr)
+
+
 def wants_print(parsed: argparse.Namespace) -> bool:
     names = *_OWN, *_OWN["figure"], *_OWN["table"], *_SHARED, "metric", "where", "label"
     return any(getattr(parsed, name) is not None for name in names)
@@ -40,13 +50,14 @@ def write_for_print(parsed: argparse.Namespace) -> None:
     if not any(paths.values()) or "metric" not in given or given.keys() & {"out", "experiment"}:
         needed = "--metric, and --figure FILE or --table FILE"
         raise InputError(f"for print, give {needed}, but no --out or --experiment")
-    where: dict[str, list[str]] = {}
-    for name, value in _pairs("where", given):
-        where.setdefault(name, []).append(value)
     shared = {name: given[name] for name in _SHARED if name in given}
-    shared |= {"where": where, "labels": dict(_pairs("label", given))}
+    shared |= {"where": _where(given)}
+    labels = _pairs("label", given)
     own = {kind: {n: given[n] for n in names if n in given} for kind, names in _OWN.items()}
-    table, contents = jaxtv.load(parsed.folder), {}
+    from jaxtv.reports.labels import typed_labels
+
+    table, contents = _with_metrics(parsed.folder, parsed.metric), {}
+    shared["labels"] = typed_labels(table, labels)
     if path := paths["figure"]:
         buffer, figure = io.BytesIO(), jaxtv.plot(table, parsed.metric, **shared, **own["figure"])
         figure.savefig(buffer, format=path.suffix[1:].lower(), dpi=_PNG_DPI)
@@ -58,6 +69,18 @@ def write_for_print(parsed: argparse.Namespace) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         OwnFiles(path.parent, _RECORD).write(path.name, content)
         print(f"wrote {path}", file=sys.stderr)
+
+
+def _with_metrics(folder: str, metrics: list[str]) -> Any:
+    """Its runs, or a gauntlet's scores if they are asked for."""
+    from jaxtv.sweeps.store.folder import Folder
+
+    table, name = jaxtv.load(folder), Folder(folder).read_manifest().experiment["name"]
+    if name != "gauntlet" or "score" not in metrics:
+        return table
+    from jaxtv.experiments.gauntlet import scores
+
+    return scores(table)
 
 
 def _checked_path(kind: str, given: dict[str, Any]) -> Path | None:
@@ -72,6 +95,13 @@ def _checked_path(kind: str, given: dict[str, Any]) -> Path | None:
         problem = "is not as this command left it: move it, or choose another name"
         raise OptionError(kind, given[kind], problem)
     return path
+
+
+def _where(given: dict[str, Any]) -> dict[str, list[str]]:
+    where: dict[str, list[str]] = {}
+    for name, value in _pairs("where", given):
+        where.setdefault(name, []).append(value)
+    return where
 
 
 def _pairs(name: str, given: dict[str, Any]) -> list[tuple[str, str]]:

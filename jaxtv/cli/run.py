@@ -66,7 +66,7 @@ def run(target: str, arguments: list[str]) -> None:
     asked = {key: written[key] for key in _ASKED if key in written}
     if "points" in asked:  # a flag overrides the points too
         asked["points"] = [_left_by(typed, schema, point) for point in asked["points"]]
-    dry_run, mixed = flags.pop("dry_run", False), flags.pop("allow_mixed_code", False)
+    dry_run = flags.pop("dry_run", False)
     use_cache = not flags.pop("no_cache", False)
     with _naming(path if is_file else None, arguments):
         grid = _left_by(typed, schema, written["options"]) | typed
@@ -77,7 +77,7 @@ def run(target: str, arguments: list[str]) -> None:
         from jaxtv.sweeps.engine import carry_out
 
         with cache.compilation_cache(use_cache), cluster(None if dry_run else address) as executor:
-            table = carry_out(request, out, executor, mixed, dry_run, meanwhile=_load_reports)
+            table = carry_out(request, out, executor, dry_run, meanwhile=_load_reports)
 
     if dry_run:
         print(_plan_text(table))
@@ -182,8 +182,10 @@ def _usual_fields(schema: Schema, offered: dict[str, dict[Any, Fields]]) -> Fiel
 
 
 def _plan_text(programs: Any) -> str:
-    to_do = programs["runs_to_do"]
+    to_do, saved = programs["runs_to_do"], programs["checkpointed"].sum()
+    shown = programs if saved else programs.drop(columns="checkpointed")
+    resumed = f", of which {saved:,} go on from checkpoints" if saved else ""
     return (
-        f"{programs.to_string(index=False)}\n\nruns to do: {to_do.sum():,} of "
-        f"{programs['runs'].sum():,}\nprograms to compile: {(to_do > 0).sum():,}"
+        f"{shown.to_string(index=False)}\n\nruns to do: {to_do.sum():,} of "
+        f"{programs['runs'].sum():,}{resumed}\nprograms to compile: {(to_do > 0).sum():,}"
     )

@@ -2,6 +2,7 @@
 
 from jaxtv.config.choices import Arm
 from jaxtv.envs.ball import PointMaze, point_maze
+from jaxtv.envs.charts import Chart
 from jaxtv.envs.corridor import Corridor
 from jaxtv.envs.foraging import ForagingLine
 from jaxtv.envs.grid import Grid
@@ -17,6 +18,7 @@ from jaxtv.envs.wrappers import Wrapper
 __all__ = [
     "TV",
     "Arm",
+    "Chart",
     "Corridor",
     "Experience",
     "ForagingLine",

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from jax import Array
 
+from jaxtv.envs.charts import Chart
 from jaxtv.observations import Coded
 from jaxtv.types import PyTree
 
@@ -66,6 +67,18 @@ class HasMap(Protocol, metaclass=_Asking):
 
     def moved_to(self, state: PyTree, cell: Array) -> PyTree:
         """The same state with the agent in another cell."""
+
+
+@runtime_checkable
+class Charted(Protocol, metaclass=_Asking):
+    def chart(self, state: PyTree) -> Chart:
+        """Its floor plan. If that differs between episodes, the world also sets `has_levels`."""
+
+    def place(self, state: PyTree) -> Array:
+        """`[2]` floats, the agent's row and column on it."""
+
+    def placed(self, state: PyTree, key: Array, cell: Array) -> PyTree:
+        """The same state with the agent in `cell`, `[2]`. The key may turn it, or give it speed."""
 
 
 @runtime_checkable

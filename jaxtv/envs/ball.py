@@ -12,6 +12,7 @@ from jax import Array
 from jaxtv._util import draws
 from jaxtv._util.pytrees import register_dataclass
 from jaxtv.config.options import Option
+from jaxtv.envs.charts import GOAL, OPEN, WALL, Chart
 from jaxtv.envs.world import Step
 from jaxtv.types import Continuous
 
@@ -62,6 +63,7 @@ class PointMaze:
     episode_length: int = field(metadata={"static": True})
     goal: tuple[int, int] | None = field(metadata={"static": True})  # row and column
     resets_cheaply = pays_once = True
+    action_names = "right", "left", "up", "down"
 
     @property
     def walls(self) -> np.ndarray:
@@ -117,13 +119,33 @@ class PointMaze:
 
     def is_beside_tv(self, state: BallState) -> Array:
         """In one cell, a quarter of the way to the farthest, and in those next to it."""
+        return self._read(self._beside_tv, state.position)
+
+    def chart(self, state: BallState) -> Chart:
+        """Its cells are the quarters of the maze's."""
+        tiles = np.where(self.walls, WALL, OPEN)
+        if self.goal is not None:
+            tiles[self.goal] = GOAL
+        tiles, beside_tv = (x.repeat(2, axis=0).repeat(2, axis=1) for x in (tiles, self._beside_tv))
+        return Chart.of(tiles, 2 * np.array(_START, np.float32) + 1)._replace(beside_tv=beside_tv)
+
+    def place(self, state: BallState) -> Array:
+        return 2 * jnp.stack(self._on_map(state.position))
+
+    def placed(self, state: BallState, key: Array, cell: Array) -> BallState:
+        """At up to half the top speed."""
+        velocity = _TOP_SPEED * (jax.random.uniform(key, (2,), jnp.float32) - 0.5)
+        return state._replace(position=self._centre(tuple(cell / 2 - 0.25)), velocity=velocity)
+
+    @property
+    def _beside_tv(self) -> np.ndarray:
         distances = _distances(self.layout)
         is_there = distances == np.ceil(distances[~self.walls].max() / 4)
         tv = np.unravel_index(is_there.argmax(), distances.shape)
         steps = sum(
             abs(index - at) for index, at in zip(np.indices(distances.shape), tv, strict=True)
         )
-        return self._read(np.asarray(steps <= 1), state.position)
+        return np.asarray(steps <= 1) & ~self.walls
 
     def render(self, state: BallState, scale: int = 1) -> Array:
         """`[rows * scale, columns * scale, 1]`: walls are ¼, the goal ½ until it has paid.

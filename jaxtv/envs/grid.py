@@ -13,6 +13,7 @@ from jax.typing import ArrayLike
 from jaxtv._util.pytrees import register_dataclass
 from jaxtv.config.options import Option, unstated
 from jaxtv.envs.abilities import require_observe_of
+from jaxtv.envs.charts import GOAL, OPEN, Chart
 from jaxtv.envs.world import Step
 from jaxtv.errors import InputError, OptionError
 from jaxtv.observations import Coded
@@ -45,6 +46,7 @@ class Grid:
     episode_length: int = field(metadata={"static": True})
     goal: Array | None = None  # [] int32
     resets_cheaply = True
+    action_names = "down", "up", "right", "left"
 
     @classmethod
     def from_walls(
@@ -150,6 +152,21 @@ class Grid:
 
     def moved_to(self, state: GridState, cell: Array) -> GridState:
         return state._replace(position=jnp.asarray(cell, jnp.int32))
+
+    def chart(self, state: GridState) -> Chart:
+        cells = np.arange(self.state_count).reshape(self.shape)
+        is_goal = cells == (-1 if self.goal is None else self.goal)
+        below, beside = (self.successors[:, way].reshape(self.shape) == cells for way in (0, 2))
+        chart = Chart.of(
+            jnp.where(is_goal, GOAL, OPEN), self.place(self.moved_to(state, self.start))
+        )
+        return chart._replace(wall_below=below, wall_beside=beside)
+
+    def place(self, state: GridState) -> Array:
+        return jnp.stack(jnp.divmod(state.position, self.shape[1])).astype(jnp.float32) + 0.5
+
+    def placed(self, state: GridState, key: Array, cell: Array) -> GridState:
+        return self.moved_to(state, cell[0] * self.shape[1] + cell[1])
 
     def distances(self) -> Array:
         """The fewest steps from the start to each cell, float32; `inf` if walls shut it off."""

@@ -14,13 +14,14 @@ _CONSTANTS = {
     "cell_count",
     "distances",
     "episode_length",
+    "has_levels",
     "resets_cheaply",
     "score",
     "state_count",
     "successors",
 }
 _OF_REWARDS = {"goal", "pays_once"}
-_OF_A_STATE = {"achievements", "cell", "is_beside_tv", "state_id"}
+_OF_A_STATE = {"achievements", "cell", "chart", "is_beside_tv", "place", "state_id"}
 
 
 class Wrapper:
@@ -65,6 +66,11 @@ class Wrapper:
     def moved_to(self) -> Callable[[PyTree, Array], PyTree]:
         move = self.world.moved_to
         return lambda state, cell: self.with_inner_state(state, move(self.inner_state(state), cell))
+
+    @property
+    def placed(self) -> Callable[[PyTree, Array, Array], PyTree]:
+        place = self._of_inner_state(self.world.placed)
+        return lambda state, key, cell: self.with_inner_state(state, place(state, key, cell))
 
     @property
     def unseen(self) -> Callable[[], "Wrapper"]:

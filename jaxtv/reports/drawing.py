@@ -11,7 +11,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import (
+    FixedLocator,
+    FuncFormatter,
+    LogLocator,
+    MaxNLocator,
+    NullFormatter,
+    NullLocator,
+)
 
 from jaxtv.reports.marks import (
     FEW_SEEDS,
@@ -22,13 +29,12 @@ from jaxtv.reports.marks import (
     few,
     points_to_draw,
 )
+from jaxtv.reports.palette import COLOURS, colours_of
 from jaxtv.reports.tables import first_groups, point_text, sound, value_text
 from jaxtv.stats.columns import CURVE, CURVE_X
 from jaxtv.stats.intervals import Statistic, interval
 from jaxtv.stats.summaries import groups_of, usual_statistic
 
-# Okabe and Ito's palette, which readers with any colour vision can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 MAX_PANELS = 12
 STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
@@ -69,7 +75,8 @@ class Layout:
         table, colour_note = first_groups(table, colour_axes, len(COLOURS))
         self.table, panel_note = first_groups(table, panel_axes, MAX_PANELS)
         self._notes, self._colour_axes = [colour_note, panel_note], colour_axes
-        self.names = [point_text(point) for point, _ in groups_of(self.table, colour_axes)]
+        lines = {point_text(point): rows for point, rows in groups_of(self.table, colour_axes)}
+        self.colours = dict(zip(lines, colours_of(list(lines.values())), strict=True))
         groups = [(point_text(point), rows) for point, rows in groups_of(self.table, panel_axes)]
         groups = [(title, self.table) for title in titles] or groups
         self.figure, self.grid = panels([title for title, _ in groups], share)
@@ -79,7 +86,7 @@ class Layout:
         """The runs of each colour, with the keywords that draw them."""
         for point, runs in groups_of(rows, self._colour_axes):
             name = point_text(point)
-            yield runs, {"color": COLOURS[self.names.index(name)], "label": name}
+            yield runs, {"color": self.colours[name], "label": name}
 
     def draw_curves(self, *curves: str) -> None:
         """One in all panels, or one for each."""
@@ -185,6 +192,16 @@ def use_log_scale(axes: Axes) -> None:
     axes.yaxis.set_major_locator(LogLocator(subs=steps))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.yaxis.set_minor_formatter(NullFormatter())
+
+
+def label_every_axis(figure: Figure) -> None:
+    """A scale with under two labels in view, such as a narrow logarithmic one, gets even ones."""
+    for axis in (axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis)):
+        locator, (low, high) = axis.get_major_locator(), sorted(axis.get_view_interval())
+        if isinstance(locator, FixedLocator | NullLocator):  # names, or a picture
+            continue
+        if sum(low <= tick <= high for tick in locator()) < 2:
+            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=2))
 
 
 def label_option_axis(axes: Axes, name: str, values: pd.Series) -> None:

@@ -10,7 +10,6 @@ import pandas as pd
 
 from jaxtv.errors import InputError
 from jaxtv.reports.drawing import (
-    COLOURS,
     INCHES_PER_CHARACTER,
     MAX_PANELS,
     Layout,
@@ -21,6 +20,7 @@ from jaxtv.reports.drawing import (
     panels,
 )
 from jaxtv.reports.marks import draw_bars
+from jaxtv.reports.palette import COLOURS, has_colour_each
 from jaxtv.reports.tables import first_groups, point_text, sound
 from jaxtv.stats.columns import CURVE
 from jaxtv.stats.summaries import CODE, groups_of, holds_numbers
@@ -76,18 +76,24 @@ def by_setting(
     table: pd.DataFrame, row_axes: list[str], colour_axes: list[str], titles: Mapping[str, str]
 ) -> tuple[Layout, list[pd.DataFrame], str]:
     """A panel for each metric of `titles`, with the runs of each row, and a note on the rest."""
+    if is_each := has_colour_each(table, [*row_axes, *colour_axes]):  # as in the other figures
+        row_axes = colour_axes = [*row_axes, *colour_axes]
     table, note = first_groups(table, row_axes, _MAX_SETTINGS)
     layout = Layout(table, colour_axes, titles=list(titles.values()), share=True)
-    groups, colours = list(groups_of(layout.table, row_axes)), len(layout.names)
+    groups, colours = (
+        list(groups_of(layout.table, row_axes)),
+        [""] if is_each else list(layout.colours),
+    )
     names = [point_text(point)[:_MAX_LABEL_LENGTH] for point, _ in groups]
     width, height = layout.figure.get_size_inches()
-    height *= (1.1 + len(groups) * (0.15 + 0.12 * colours)) / 2.9
+    height *= (1.1 + len(groups) * (0.15 + 0.12 * len(colours))) / 2.9
     layout.figure.set_size_inches(width + INCHES_PER_CHARACTER * max(map(len, names)), height)
     for panel, metric in zip(layout.grid, titles, strict=True):
         for place, (_, rows) in enumerate(groups):
             panel.axhspan(place - 0.5, place + 0.5, color="0.95" if place % 2 else "1", linewidth=0)
             for runs, style in layout.lines(rows):
-                y = place + 0.8 * ((layout.names.index(style["label"]) + 0.5) / colours - 0.5)
+                style |= {"label": ""} if is_each else {}  # its row names it
+                y = place + 0.8 * ((colours.index(style["label"]) + 0.5) / len(colours) - 0.5)
                 mark = mark_of(runs, metric, _MAX_TICKS)
                 panel.plot(mark.value, y, "o", markersize=4, **style)
                 draw_bars(panel, [y], [mark], style["color"], sideways=True)

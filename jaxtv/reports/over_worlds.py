@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from jaxtv.reports.drawing import COLOURS, MAX_PANELS, Plot, noted
+from jaxtv.reports.drawing import MAX_PANELS, Plot, noted
+from jaxtv.reports.palette import COLOURS
 from jaxtv.reports.plotting import plot_profile
 from jaxtv.reports.selecting import Selection
 from jaxtv.reports.tables import (
@@ -20,7 +21,7 @@ from jaxtv.reports.tables import (
     sound,
     to_places,
 )
-from jaxtv.reports.tabulating import text_table
+from jaxtv.reports.tabulating import Style, text_table
 from jaxtv.stats.aggregates import probability_of_improvement
 from jaxtv.stats.summaries import TASKS, groups_of, telling_axes
 
@@ -50,7 +51,7 @@ def over_worlds(
     method += f" The figure for {', '.join(shares)} is a share of the runs." if shares else ""
     method += " A diverged run counts as its world's worst." if whole["diverged"].any() else ""
     with warnings.catch_warnings(action="ignore"):  # the table of means counts missing runs
-        means = text_table(chosen, metrics, by, [], 2)
+        means = text_table(chosen, metrics, by, [], Style(digits=2))
     yield means._replace(
         title=f"Interquartile means over {worlds:,} worlds",
         note=" ".join([method, *notes, note]).strip(),

@@ -1,10 +1,10 @@
 """Figures for print, in the shape that their author asks for."""
 
 import io
-import math
 import textwrap
 import warnings
 from collections.abc import Mapping, Sequence
+from math import ceil
 from typing import Any
 
 import matplotlib
@@ -12,26 +12,31 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from jaxtv.config.options import Option
 from jaxtv.errors import InputError, OptionError
 from jaxtv.reports.drawing import (
-    COLOURS,
     INCHES_PER_CHARACTER,
     STYLE,
     add_legend,
+    label_every_axis,
     label_option_axis,
 )
+from jaxtv.reports.estimated import select
+from jaxtv.reports.labels import for_figure
 from jaxtv.reports.marks import Mark, draw_curve, draw_series
+from jaxtv.reports.palette import COLOURS, colours_of
 from jaxtv.reports.selecting import Estimate, Selection
+from jaxtv.reports.tables import MATHS
 from jaxtv.stats.aggregates import Names, Normalize, performance_profile
 from jaxtv.stats.columns import CURVE
 from jaxtv.stats.summaries import CODE, TASKS, groups_of, holds_numbers
 
 _LOOKS: list[dict[str, Any]] = [
-    {"color": colour, "linestyle": line, "marker": marker}
+    {"linestyle": line, "marker": marker}
     for line, marker in (("-", "o"), ("-.", "s"), (":", "^"))
-    for colour in COLOURS
+    for _ in COLOURS
 ]
 _MAX_PANELS, _MAX_CATEGORIES = 24, 48
 
@@ -63,6 +68,8 @@ def plot(
     labels: Mapping[Any, str] | None = None,
     size: Sequence[float] | None = None,
     share_y: bool = True,
+    math: bool = False,
+    smooth: int = 1,
 ) -> Figure:
     """A Matplotlib figure of some metrics, with 95% intervals over seeds.
 
@@ -82,16 +89,22 @@ def plot(
         normalize: With `tasks`, as in `aggregate`.
         statistic: "mean", "median" or "iqm", and with `tasks` also "optimality_gap". By default
             the mean, the median if some runs never reached a threshold, and with `tasks` the IQM.
-        labels: What to print for a column or a value, such as `{"icm": "ICM"}`.
+        labels: What to print for a column or a value, such as `{"icm": "ICM"}`. The key
+            `"bonus=none"` names a value of one column alone.
         size: The width and the height, in inches.
         share_y: Whether the panels of a metric have one vertical scale.
+        math: In `labels`, what stands between two dollar signs is LaTeX maths.
+        smooth: Each run's curve becomes its moving mean over this odd number of points.
     """
-    chosen = Selection(table, where, labels, pool, tasks, normalize, statistic)
+    chosen = select(table, where, labels, pool, tasks, normalize, statistic, math)
     metrics = chosen.columns(metric)
     if len(kinds := {name.endswith(CURVE) for name in metrics}) != 1:
         raise InputError("a figure needs a metric, and shows either curves or single numbers")
     if (over_time := kinds.pop()) and x is not None:
         raise OptionError("x", x, "a curve is drawn over its own steps: use color or panels")
+    smooth = Option(int, minimum=1).read("smooth", smooth)
+    if smooth % 2 == 0 or (smooth > 1 and not over_time):
+        raise OptionError("smooth", smooth, "must be an odd number of points, for a NAME_curve")
     across, lines, facets = _places(chosen, x, color, panels, over_time)
     looks, groups = _looks(chosen, lines), [point for point, _ in groups_of(chosen.table, facets)]
     with matplotlib.rc_context(STYLE):
@@ -101,7 +114,7 @@ def plot(
                 _key(point, facets): panel for point, panel in zip(groups, row, strict=True)
             }
             if over_time:
-                for point, steps, curve in chosen.curves([*facets, *lines], name):
+                for point, steps, curve in chosen.curves([*facets, *lines], name, smooth):
                     panel, look = by_panel[_key(point, facets)], looks[_key(point, lines)]
                     draw_curve(panel, steps, curve, **look)
             else:
@@ -112,11 +125,11 @@ def plot(
                     _draw_estimates(panel, chosen, own, across, lines, looks)
             x_label = chosen.table.attrs.get("curve_labels", {}).get(name, "step")
             for point, panel in zip(groups, row, strict=True):
-                panel.set_title(textwrap.fill(chosen.point_label(point), 34))
+                panel.set_title(_filled(chosen.label.of_point(point), 34))
                 panel.set_xlabel(chosen.label(x_label if over_time else "".join(across)))
                 if panel is row[0] or panel.get_subplotspec().is_first_col():  # type: ignore[union-attr]
-                    panel.set_ylabel(textwrap.fill(chosen.metric_label(name), 30))
-        add_legend(figure, keeps_size=size is not None)
+                    panel.set_ylabel(_filled(chosen.metric_label(name, smooth), 30))
+        _finish(figure, keeps_size=size is not None)
     return figure
 
 
@@ -131,9 +144,10 @@ def plot_profile(
     normalize: Normalize = None,
     labels: Mapping[Any, str] | None = None,
     size: Sequence[float] | None = None,
+    math: bool = False,
 ) -> Figure:
     """The `performance_profile` of each setting, as a Matplotlib figure. See `plot`."""
-    chosen = Selection(table, where, labels, pool, tasks, normalize)
+    chosen = Selection(table, where, labels, pool, tasks, normalize, math=math)
     lines, metrics = chosen.columns(by), chosen.columns(metric)
     lines += chosen.other_axes(lines)
     looks = _looks(chosen, lines)
@@ -148,8 +162,20 @@ def plot_profile(
             is_plain = chosen.normalize is False or chosen.label(name) != name
             panel.set_xlabel(chosen.label(name) + ("" if is_plain else ", normalised"))
             panel.set(ylabel="share of runs above", ylim=(-0.02, 1.02))
-        add_legend(figure, keeps_size=size is not None)
+        _finish(figure, keeps_size=size is not None)
     return figure
+
+
+def _filled(text: str, width: int) -> str:
+    return text if MATHS in text else textwrap.fill(text, width)
+
+
+def _finish(figure: Figure, keeps_size: bool) -> None:
+    add_legend(figure, keeps_size)
+    for text in figure.findobj(Text):
+        if MATHS in text.get_text():
+            text.set(text=for_figure(text.get_text())[0], parse_math=True)
+    label_every_axis(figure)
 
 
 def _places(
@@ -182,14 +208,14 @@ def _key(point: Mapping[str, Any], names: list[str]) -> tuple[Any, ...]:
 
 
 def _looks(chosen: Selection, lines: list[str]) -> dict[tuple[Any, ...], dict[str, Any]]:
-    points = [point for point, _ in groups_of(chosen.table, lines)]
+    points, runs = zip(*groups_of(chosen.table, lines), strict=True)
     if len(points) > len(_LOOKS):
         raise InputError(f"there are {len(points):,} settings: a figure takes {len(_LOOKS)}")
     # The space keeps Matplotlib from hiding a label that starts with an underscore.
     return {
         _key(point, lines): look
-        | {"label": f" {chosen.point_label(point) or '–'}" if lines else ""}
-        for point, look in zip(points, _LOOKS, strict=False)
+        | {"color": colour, "label": f" {chosen.label.of_point(point) or '–'}" if lines else ""}
+        for point, look, colour in zip(points, _LOOKS, colours_of(runs), strict=False)
     }
 
 
@@ -198,9 +224,9 @@ def _grid(
 ) -> tuple[Figure, list[list[Axes]]]:
     """The panels of each metric."""
     along = groups if groups > 1 else metrics
-    columns = math.ceil(along / math.ceil(along / 4))
-    taken = math.ceil(groups / columns) * columns if groups > 1 else 1
-    rows = math.ceil(metrics * taken / columns)
+    columns = ceil(along / ceil(along / 4))
+    taken = ceil(groups / columns) * columns if groups > 1 else 1
+    rows = ceil(metrics * taken / columns)
     if size is not None and len(size) != 2:
         raise OptionError("size", size, "must be a width and a height, in inches")
     wanted = (max(2.4 * columns + 0.5, 3.6), 2.2 * rows + 0.4) if size is None else size
@@ -248,17 +274,22 @@ def _draw_estimates(
     if is_scale:
         label_option_axis(panel, across[0], column)
         return
-    names = [chosen.label(point[across[0]]) if across else "" for point in levels.values()]
+    names = [
+        chosen.label(point[across[0]], across[0]) if across else "" for point in levels.values()
+    ]
     room = panel.get_position().width * panel.figure.get_figwidth() / len(names)  # type: ignore[union-attr]
     is_tight = INCHES_PER_CHARACTER * max(map(len, names)) > room
     slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
-    panel.set_xticks(range(len(names)), names, **slant if is_tight else {})
+    texts, has_maths = zip(*map(for_figure, names), strict=True)
+    panel.set_xticks(range(len(names)), texts, **slant if is_tight else {})
+    for tick, is_parsed in zip(panel.get_xticklabels(), has_maths, strict=True):
+        tick.set_parse_math(is_parsed)
     panel.set_xlim(-0.5, len(names) - 0.5)
 
 
 def _warn_of_gaps(chosen: Selection, found: list[Estimate], metric: str) -> None:
-    if gaps := [each.point for each in found if not math.isfinite(each.mark.value)]:
-        where = f"{len(gaps):,} settings, such as {chosen.point_label(gaps[0]) or 'this one'}"
+    if gaps := [each.point for each in found if not np.isfinite(each.mark.value)]:
+        where = f"{len(gaps):,} settings, such as {chosen.label.of_point(gaps[0]) or 'this one'}"
         warnings.warn(
             f"{metric} is missing or infinite at {where}: they are not drawn", stacklevel=3
         )

@@ -1,16 +1,18 @@
 """What a figure or a table for print shows: which runs, pooled how, and under which names."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from jaxtv.config.options import Option
 from jaxtv.config.schema import spelled, stored_form
 from jaxtv.errors import InputError, OptionError, unknown_name
+from jaxtv.reports.labels import Labels
 from jaxtv.reports.marks import FEW_SEEDS, NO_RUNS, Mark, few, points_to_draw
-from jaxtv.reports.tables import MISSING, value_text
+from jaxtv.reports.tables import value_text
 from jaxtv.stats.aggregates import Names, Normalize, aggregate
 from jaxtv.stats.columns import CURVE, CURVE_X
 from jaxtv.stats.short_names import with_short_names
@@ -21,12 +23,14 @@ from jaxtv.stats.summaries import (
     diverged_of,
     groups_of,
     is_level,
+    numbers_of,
+    settings_and_seeds,
+    strata_of,
     summarize,
     unplaced_axes,
     usual_statistic,
 )
 
-_MAX_LABELLED_VALUES = 1000
 _STATISTIC_NAMES = {"iqm": "IQM", "optimality_gap": "optimality gap"}
 
 
@@ -34,6 +38,7 @@ class Estimate(NamedTuple):
     point: dict[str, Any]
     mark: Mark
     diverged: int  # runs
+    is_exact: bool = False  # its seeds agree, which is why it has no interval
 
 
 class Selection:
@@ -48,15 +53,10 @@ class Selection:
         tasks: Names | None = None,
         normalize: Normalize = None,
         statistic: str | None = None,
+        math: bool = False,
     ) -> None:
-        self.table = table.reset_index(drop=True)
-        known = {spelled(_text(each)) for each in _names_and_values(self.table)} if labels else ()
-        wanted = {self.columns(name)[0]: values for name, values in (where or {}).items()}
-        places = [_places_in(self.table, name, values) for name, values in wanted.items()]
-        order = np.lexsort([self.table.index, *places[::-1]])
-        self.table = self.table.iloc[order[~np.isnan(sum(places, 0.0 * order))[order]]]
-        if self.table.empty:
-            raise InputError("no run has all the values that where asks for")
+        self.table = kept_where(table, where)
+        self.label = Labels(table, labels, Option(bool).read("math", math))
         self.pool, self.tasks, self.normalize = self.columns(pool), self.columns(tasks), normalize
         if normalize is None:
             self.normalize = bool(self.tasks) and len(self.table[self.tasks].drop_duplicates()) > 1
@@ -65,11 +65,6 @@ class Selection:
         if TASKS in self.pool and self.table[TASKS].nunique() > 1:
             raise InputError(f"worlds differ in their units: give {TASKS} as tasks, not as pool")
         self._statistic = statistic
-        self._labels = {spelled(_text(name)): text for name, text in (labels or {}).items()}
-        if unused := [name for name in self._labels if name not in known]:
-            warnings.warn(
-                f"no column or value is named {unused[0]}: its label is unused", stacklevel=3
-            )
         if diverged := diverged_of(self.table).sum():
             fate = "count as the worst of their task" if self.tasks else "are left out"
             warnings.warn(f"{diverged:,} runs diverged, and {fate}", stacklevel=3)
@@ -95,18 +90,18 @@ class Selection:
     def columns(self, names: Names | None) -> list[str]:
         """In any spelling."""
         listed = [] if names is None else [names] if isinstance(names, str) else list(names)
-        self.table = with_short_names(self.table, map(spelled, map(str, listed)))
-        known = {spelled(str(name)): name for name in self.table} | {n: n for n in self.table}
-        for name in (n for n in listed if n not in known and spelled(n) not in known):
-            raise unknown_name("column", name, map(str, self.table.columns))
-        return [known.get(name) or known[spelled(name)] for name in listed]
+        self.table, names = _with_columns(self.table, listed)
+        return names
 
     def other_axes(self, placed: Sequence[str]) -> list[str]:
         """Those that still tell runs apart, and that would otherwise be pooled."""
+        self.require_one_place(placed)
+        return unplaced_axes(self.table, [*placed, *self.pool, *self.tasks])
+
+    def require_one_place(self, placed: Sequence[str]) -> None:
         known = [*placed, *self.pool, *self.tasks]
         if twice := [name for name in known if known.count(name) > 1]:
             raise InputError(f"{twice[0]} is given two places: keep one")
-        return unplaced_axes(self.table, known)
 
     def warn_of_gaps(self, by: list[str], metric: str) -> None:
         """Of those that would make two estimates mean different things."""
@@ -125,12 +120,31 @@ class Selection:
         self.warn_of_gaps(by, metric)
         return [
             Estimate(
-                point, Mark._make([*ends, self._few_runs(runs, metric)]), diverged_of(runs).sum()
+                point,
+                Mark._make([*ends, self._few_runs(runs, metric)]),
+                diverged_of(runs).sum(),
+                self._agree(runs, metric),
             )
             for (point, runs), ends in zip(groups_of(table, by), found, strict=True)
         ]
 
-    def curves(self, by: list[str], curve: str) -> list[tuple[dict[str, Any], np.ndarray, Mark]]:
+    def standard_errors(self, by: list[str], metric: str) -> list[float]:
+        """Of each of `estimates`, over seeds. It is NaN where a setting has only one."""
+        if self.statistic_of(metric) != "mean" or self.normalize:
+            wanted = "statistic mean" + (", without normalize" if self.normalize else "")
+            raise OptionError("error", "se", f"is that of a plain mean: give {wanted}")
+        errors, pooled = [], self.pooled
+        pooled[SETTING] = pooled.groupby([SETTING, *self.tasks], dropna=False).ngroup()
+        for _, runs in groups_of(settings_and_seeds(pooled, by), by):
+            values = numbers_of(runs, metric)
+            is_failure = diverged_of(runs).any() and self.tasks  # which the mean counts as a worst
+            used = np.isfinite(values) & ~diverged_of(runs)
+            errors.append(np.nan if is_failure else strata_of(runs, values, used).standard_error())
+        return errors
+
+    def curves(
+        self, by: list[str], curve: str, smooth: int = 1
+    ) -> list[tuple[dict[str, Any], np.ndarray, Mark]]:
         """For each group that has it, its x values and its estimates."""
         x_name = self.columns(curve.removesuffix(CURVE) + CURVE_X)[0]
         table = self.pooled
@@ -145,7 +159,11 @@ class Selection:
             places.append(np.mean([x[shown] for x in xs], axis=0))
             long = runs.filter([*self.tasks, "seed", "diverged", SETTING])
             long = long.loc[runs.index.repeat(len(shown))]
-            values = np.concatenate([np.asarray(run)[shown] for run in runs[curve]])
+            each = (
+                _smoothed(run, smooth) if smooth > 1 else run
+                for run in map(np.asarray, runs[curve])
+            )
+            values = np.concatenate([run[shown] for run in each])
             at = np.tile(range(len(shown)), len(runs))
             parts.append(long.assign(__group=number, __at=at, **{curve: values}))
         long = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
@@ -164,24 +182,11 @@ class Selection:
             curves.append((point, places[number][keys[own, 1]], Mark._make([*found[own].T, runs])))
         return curves
 
-    def label(self, name: Any) -> str:
-        """For a column or a value."""
-        return self._labels.get(spelled(_text(name)), _text(name))
-
-    def point_label(self, point: Mapping[str, Any]) -> str:
-        """A word stands for itself, and a number needs its option's name."""
-        texts = {name: (value, self.label(value)) for name, value in point.items()}
-        return ", ".join(
-            text if text != _text(value) or _is_word(value) else f"{self.label(name)}={text}"
-            for name, (value, text) in texts.items()
-            if text != MISSING
-        )
-
-    def metric_label(self, metric: str) -> str:
+    def metric_label(self, metric: str, smooth: int = 1) -> str:
         """With how it was pooled, unless it was given a label."""
         name = metric.removesuffix(CURVE)
-        for key in (spelled(each) for each in (metric, name) if spelled(each) in self._labels):
-            return self._labels[key]
+        if (given := self.label.given_to(metric, name)) is not None:
+            return given
         is_share = usual_statistic(self.table[metric]) == "proportion"
         name = name if self.normalize is False or is_share else f"normalised {name}"
         statistic = _STATISTIC_NAMES.get(self.statistic_of(metric), self.statistic_of(metric))
@@ -189,6 +194,7 @@ class Selection:
         if self.tasks:
             words[0] += f" over {', '.join(map(self.label, self.tasks))}"
         words += [f"averaged over {', '.join(map(self.label, self.pool))}"] if self.pool else []
+        words += [f"smoothed over {smooth:,} points"] if smooth > 1 else []
         return f"{name} ({', '.join(words)})" if words else name
 
     def _estimates(self, table: pd.DataFrame, by: list[str], metric: str) -> np.ndarray:
@@ -198,6 +204,10 @@ class Selection:
         else:
             found = summarize(table, metric, **given)
         return found[["estimate", "low", "high"]].to_numpy(float)
+
+    def _agree(self, runs: pd.DataFrame, metric: str) -> bool:
+        values = runs[~diverged_of(runs)].groupby([SETTING, *self.tasks], dropna=False)[metric]
+        return bool(((values.count() > 1) & (values.nunique() == 1)).all())
 
     def _few_runs(self, runs: pd.DataFrame, metric: str) -> np.ndarray:
         """Each seed's value, or curve. An aggregate has none, and a proportion says it all."""
@@ -213,21 +223,36 @@ class Selection:
         return found if "__at" in runs else found.ravel()
 
 
-def _names_and_values(table: pd.DataFrame) -> Iterator[Any]:
-    yield from (None, "step", *table.attrs.get("curve_labels", {}).values())
-    yield from table.attrs.get("short_names", ())
-    for name in table:
-        yield from (name, str(name).removesuffix(CURVE))
-        if not str(name).endswith((CURVE, CURVE_X)):
-            yield from table[name].drop_duplicates().head(_MAX_LABELLED_VALUES)
+def kept_where(table: pd.DataFrame, where: Mapping[str, Any] | None) -> pd.DataFrame:
+    """The rows that have these values, in their order."""
+    table, names = _with_columns(table.reset_index(drop=True), list(where or {}))
+    wanted = zip(names, (where or {}).values(), strict=True)
+    places = [_places_in(table, name, values) for name, values in wanted]
+    order = np.lexsort([table.index, *places[::-1]])
+    table = table.iloc[order[~np.isnan(sum(places, 0.0 * order))[order]]]
+    if table.empty:
+        raise InputError("no run has all the values that where asks for")
+    return table
 
 
-def _is_word(value: Any) -> bool:
-    return isinstance(value, str) and value[:1].isalpha()
+def _with_columns(table: pd.DataFrame, listed: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    """The table with a column for any short name, and the columns that these names spell."""
+    table = with_short_names(table, map(spelled, map(str, listed)))
+    known = {spelled(str(name)): name for name in table} | {n: n for n in table}
+    for name in (n for n in listed if n not in known and spelled(n) not in known):
+        raise unknown_name("column", name, map(str, table.columns))
+    return table, [known.get(name) or known[spelled(name)] for name in listed]
 
 
-def _text(value: Any) -> str:
-    return "none" if value is None else value_text(value)
+def _smoothed(curve: np.ndarray, width: int) -> np.ndarray:
+    """A centred moving mean. It narrows towards the ends, which so keep their level."""
+    at, is_known = np.arange(len(curve)), np.isfinite(curve)
+    reach = np.minimum(np.minimum(at, at[::-1]), width // 2)
+    sums, counts = (
+        np.append(0, np.cumsum(x, dtype=float)) for x in (np.where(is_known, curve, 0), is_known)
+    )
+    total, count = (each[at + reach + 1] - each[at - reach] for each in (sums, counts))
+    return np.where(count > 0, total / np.maximum(count, 1), curve)
 
 
 def _places_in(table: pd.DataFrame, name: str, wanted: Any) -> np.ndarray:

@@ -13,6 +13,7 @@ from jaxtv.stats.summaries import groups_of, is_level, paired_rows, usual_statis
 
 MAX_ROWS = 64
 MISSING = "–"
+MATHS = "\ue000"  # stands for a dollar sign that opens or closes maths, which only a label may hold
 
 
 class Cell(NamedTuple):
@@ -20,6 +21,7 @@ class Cell(NamedTuple):
 
     value: str
     details: tuple[str, ...] = ()
+    is_bold: bool = False
 
 
 class TextTable(NamedTuple):
@@ -35,7 +37,7 @@ class TextTable(NamedTuple):
 def value_text(value: Any) -> str:
     if pd.isna(value):
         return MISSING
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
+    return f"{value:.12g}" if isinstance(value, float) else str(value).replace(MATHS, "")
 
 
 def estimate_cell(ends: Sequence[float], text: Callable[[float], str], *remarks: str) -> Cell:

@@ -4,6 +4,7 @@ import itertools
 
 from rich.cells import cell_len
 
+from jaxtv.reports.fitting import pieces
 from jaxtv.reports.tables import Cell, TextTable
 
 _GAP = "  "
@@ -11,35 +12,26 @@ _GAP = "  "
 
 def as_text(table: TextTable, width: int) -> str:
     """Metrics that do not fit in `width` go on in a further block."""
-    header = [Cell(name) for name in (*table.labels, *table.metrics)]
-    rows = [[_lines(cell) for cell in row] for row in (header, *table.rows)]
-    widths = [
-        max(cell_len(line) for cell in column for line in cell)
-        for column in zip(*rows, strict=True)
+    blocks = pieces(table, lambda cell: _width(cell) + len(_GAP), width + len(_GAP))
+    return "\n\n".join(filter(None, [_printable(table.title), *map(_text, blocks), table.note]))
+
+
+def _text(table: TextTable) -> str:
+    rows = [[Cell(name) for name in (*table.labels, *table.metrics)], *table.rows]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    lines = [
+        _GAP.join(
+            " " * (room - cell_len(part)) + part for room, part in zip(widths, parts, strict=True)
+        )
+        for row in rows
+        for parts in itertools.zip_longest(*map(_lines, row), fillvalue="")
     ]
-    labels = list(range(len(table.labels)))
-    blocks = [list(labels)]
-    for column in range(len(labels), len(widths)):
-        needed = sum(widths[index] + len(_GAP) for index in blocks[-1]) + widths[column]
-        if needed > width and blocks[-1] != labels:
-            blocks.append(list(labels))
-        blocks[-1].append(column)
+    lines.insert(1, _GAP.join("-" * room for room in widths))
+    return "\n".join(line.rstrip() for line in lines)
 
-    def block_text(block: list[int]) -> str:
-        lines = [
-            _GAP.join(
-                " " * (widths[i] - cell_len(part)) + part
-                for i, part in zip(block, parts, strict=True)
-            )
-            for row in rows
-            for parts in itertools.zip_longest(*(row[index] for index in block), fillvalue="")
-        ]
-        lines.insert(1, _GAP.join("-" * widths[index] for index in block))
-        return "\n".join(line.rstrip() for line in lines)
 
-    return "\n\n".join(
-        filter(None, [_printable(table.title), *map(block_text, blocks), table.note])
-    )
+def _width(cell: Cell) -> int:
+    return max(map(cell_len, _lines(cell)))
 
 
 def _lines(cell: Cell) -> list[str]:

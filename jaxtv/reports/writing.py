@@ -1,30 +1,28 @@
 """Everything that is derived from a folder of results."""
 
 import base64
-import errno
-import importlib.resources
 import io
 import itertools
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 from warnings import warn
 
-import jinja2
 import matplotlib
 import pandas as pd
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from jaxtv._util.files import OwnFiles, file_stem
-from jaxtv.errors import InputError, OptionError
-from jaxtv.reports.drawing import STYLE, Plot, add_note
+from jaxtv.errors import InputError
+from jaxtv.reports.drawing import STYLE, Plot, add_note, label_every_axis
 from jaxtv.reports.exports import export
 from jaxtv.reports.figures import curve_figures, metric_figures
 from jaxtv.reports.markup import as_latex, as_markdown
 from jaxtv.reports.over_worlds import over_worlds
+from jaxtv.reports.pages import output_folder, render, writing_into
+from jaxtv.reports.palette import one_palette
 from jaxtv.reports.tables import TextTable, difference_table, summary_table, value_text
 from jaxtv.reports.terminal import as_text
 from jaxtv.stats.summaries import axes_of, metrics_of
@@ -34,7 +32,6 @@ from jaxtv.sweeps.store.manifest import Manifest
 from jaxtv.sweeps.store.migrations import set_aside_unrecorded_report
 
 _DEFAULT_HEADLINE_COUNT = 8
-_UNWRITABLE = errno.EACCES, errno.EPERM, errno.EROFS, errno.EEXIST, errno.ENOTDIR
 _PNG_DPI, _PAGE_DPI = 160, 100
 
 
@@ -64,18 +61,13 @@ def report(
     table = load(source.path)
     if table.empty:
         raise InputError(f"{source.path} is partial: no run has finished yet")
-    target = source.path if out is None else _other_folder(out, source)
+    target = output_folder(source, out)
     files = OwnFiles(target)
-    try:
+    with writing_into(target):
         target.mkdir(parents=True, exist_ok=True)
         if source.path.samefile(target) and not files.record.exists():
             set_aside_unrecorded_report(target)
         export(table, files)
-    except OSError as error:
-        if error.errno not in _UNWRITABLE:
-            raise
-        problem = f"{target} cannot be written ({error.strerror})"
-        raise InputError(f"{problem}: choose another folder for the report with --out") from None
 
     axes = axes_of(table)
     metrics = [name for name in metrics_of(table) if table[name].notna().any()]
@@ -96,7 +88,7 @@ def report(
     details = details if others else []
     warnings = list(_warnings(table, manifest))
 
-    with matplotlib.rc_context(STYLE):
+    with matplotlib.rc_context(STYLE), one_palette(table, axes):
         lead, general = [], metric_figures(table, axes, headline)
         if experiment and experiment.summary:
             summary = list(experiment.summary(table))
@@ -107,6 +99,7 @@ def report(
             pooled = list(over_worlds(table, axes, headline))
             tables += [each for each in pooled if isinstance(each, TextTable)]
             general = itertools.chain((each for each in pooled if isinstance(each, Plot)), general)
+        lead += experiment.lead(table, source.path) if experiment and experiment.lead else ()
         draw = experiment.figures if experiment else None
         own = (
             draw(table, source.path) if draw else curve_figures(table, axes, manifest.curve_labels)
@@ -115,8 +108,8 @@ def report(
         pictures = list(_save(plots, files))
     for name, write in {"tables.tex": as_latex, "tables.md": as_markdown}.items():
         files.write(name, "\n".join(map(write, [*tables, *details])).encode())
-    template = importlib.resources.files("jaxtv.reports").joinpath("page.html").read_text("utf-8")
-    page = jinja2.Template(template, autoescape=True).render(
+    page = render(
+        "report.html",
         name=manifest.experiment["name"],
         question=manifest.experiment["question"],
         runs=f"{len(table):,}",
@@ -127,15 +120,8 @@ def report(
         details=details,
         sections={"Settings": _fixed_settings(table, axes), "Provenance": _provenance(manifest)},
     )
-    files.write("report.html", page.encode())
+    files.write("report.html", page)
     return _summary_text(tables, warnings)
-
-
-def _other_folder(out: str | os.PathLike[str], source: Folder) -> Path:
-    target = Folder(out)
-    if os.path.exists(target.manifest_path) and not target.path.samefile(source.path):  # noqa: PTH110 (never raises)
-        raise OptionError("out", str(target.path), "holds other results: choose another folder")
-    return target.path
 
 
 def _summary_text(tables: list[TextTable], warnings: list[str]) -> str:
@@ -183,6 +169,7 @@ def _save(plots: Iterable[Plot], files: OwnFiles) -> Iterator[dict[str, Any]]:
 def _fix_layout(figure: Figure) -> None:
     """Lays a figure out once. While it has an engine, even an idle one, each save draws twice."""
     FigureCanvasAgg(figure)
+    label_every_axis(figure)
     figure.set_dpi(_PNG_DPI)  # so that text is measured once, for the layout and the picture
     if engine := figure.get_layout_engine():
         engine.execute(figure)

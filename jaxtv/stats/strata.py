@@ -51,6 +51,10 @@ class Strata(NamedTuple):
         estimate = float(self.weights @ self.values)
         return around(estimate, margin([self], confidence))
 
+    def standard_error(self) -> float:
+        """Of that mean. Where all share their seeds, it is that of the seeds' means."""
+        return _standard_error([self]) if len(self.values) else np.nan
+
     def share(self, confidence: float) -> Ends:
         """`mean`, for values from 0 to 1."""
         return share_ends(float(self.weights @ self.values), [self], confidence)
@@ -61,6 +65,11 @@ def margin(influences: list[Strata], confidence: float) -> float:
 
     The variance is clustered by seed, and the smallest stratum gives the degrees of freedom.
     """
+    fewest, error = min(each.sizes.min() for each in influences), _standard_error(influences)
+    return error if np.isnan(error) else student(fewest - 1, confidence) * error
+
+
+def _standard_error(influences: list[Strata]) -> float:
     fewest = min(each.sizes.min() for each in influences)
     if fewest < 2 or not all(np.isfinite(each.values).all() for each in influences):
         return np.nan
@@ -70,7 +79,7 @@ def margin(influences: list[Strata], confidence: float) -> float:
         residuals = each.values - (np.bincount(each.strata, each.values) / sizes)[each.strata]
         unbiased = residuals * np.sqrt(sizes / (sizes - 1))[each.strata]
         by_seed += np.bincount(each.seeds, each.weights * unbiased, len(by_seed))
-    return student(fewest - 1, confidence) * float(np.linalg.norm(by_seed))
+    return float(np.linalg.norm(by_seed))
 
 
 def student(degrees: int, confidence: float) -> float:

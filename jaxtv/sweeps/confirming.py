@@ -1,7 +1,5 @@
 """Taking the best settings of a search, to run them on seeds that did not choose them."""
 
-import contextlib
-import json
 import os
 import sys
 import warnings
@@ -12,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from jaxtv.config.parts import part_of
-from jaxtv.config.schema import Schema, leaves, stored_form
+from jaxtv.config.schema import Schema, stored_form
 from jaxtv.errors import InputError, OptionError, unknown_name
 from jaxtv.stats.intervals import interval
 from jaxtv.stats.short_names import stored_columns
@@ -31,6 +29,7 @@ from jaxtv.stats.summaries import (
 from jaxtv.sweeps.experiment import Experiment
 from jaxtv.sweeps.request.grids import Resolver, read_axes
 from jaxtv.sweeps.request.reading import Request, read_request
+from jaxtv.sweeps.request.shortest import fewest_settings
 from jaxtv.sweeps.store.folder import Folder
 from jaxtv.sweeps.store.rows import point_of, seed_of
 
@@ -132,7 +131,7 @@ def find_winners(
         if best["__merit"].isna().all():
             raise InputError(f"no run has a {metric} at {group}: choose another metric")
         for identity in (rows.identities[number] for number in best["__point"].unique()):
-            points.append(_fewest_settings(resolver, experiment, identity, [*apart, *searched]))
+            points.append(fewest_settings(resolver, experiment, identity, [*apart, *searched]))
         won.append(best.index)
         scored = best[metric][best["__merit"].notna()]
         score = interval(scored.to_numpy(float), usual_statistic(scored))[0]
@@ -194,33 +193,3 @@ def _standing(merits: pd.Series) -> tuple[float, float, float]:
     is_infinite = np.isinf(merits)
     extremes = np.sign(merits[is_infinite]).sum() / len(merits)
     return -merits.isna().mean(), extremes, merits[~is_infinite].mean()
-
-
-def _fewest_settings(
-    resolver: Resolver, experiment: Experiment, identity: str, axes: Sequence[str] = ()
-) -> dict[str, Any]:
-    """Those of `axes`, and no other default: it then follows a new world or bonus as usual."""
-    wanted, schema = json.loads(identity), resolver.schema
-    named = {*schema.parts, *axes, *(name for name, _ in leaves(experiment.grid))}
-    defaults = {n: stored_form(n, x) for n, x in leaves(schema.config) if n in schema.options}
-    # A null is an option that does not apply, unless the option takes None.
-    idle = [n for n, each in schema.options.items() if each.applies and "none" not in each.words]
-    settings = {
-        name: value
-        for name, value in wanted.items()
-        if name in named or value != defaults.get(name, ())
-        if name not in idle or value is not None
-    }
-
-    def makes_it(settings: Settings) -> bool:
-        with contextlib.suppress(InputError):
-            found = json.loads(resolver(settings).identity)
-            return all(found.get(name) == value for name, value in wanted.items())
-        return False
-
-    if not makes_it(settings):
-        raise InputError(f"this experiment can no longer make the point {identity}")
-    for name in sorted(settings.keys() - named):
-        if makes_it(fewer := {other: x for other, x in settings.items() if other != name}):
-            settings = fewer
-    return settings

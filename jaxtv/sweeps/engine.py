@@ -42,6 +42,7 @@ def sweep(
     chunk: int | None = None,
     executor: Executor | None = None,
     allow_mixed_code: bool = False,
+    rerun_changed: bool = False,
     dry_run: bool = False,
     progress: bool = True,
     deterministic: bool = False,
@@ -81,7 +82,9 @@ def sweep(
         executor: Where chunks go, such as a Dask client's `get_executor()`. By default, every
             core or device of this machine.
         allow_mixed_code: Add to a folder whose rows came from other code.
-        dry_run: Run and write nothing; return one row per program, with its runs still to do.
+        rerun_changed: Set aside the rows of any program that has changed, and run those again.
+        dry_run: Run and write nothing. Return one row per program, with its `runs_to_do`, and
+            those of them that are `checkpointed`.
         progress: Name the device and report progress, on standard error.
         deterministic: Have a GPU give the same bits each time, at some cost in speed.
         search: Draw this many settings from the options that have a `Range` for their values. Each
@@ -116,15 +119,16 @@ def sweep(
         checkpoint_seconds=checkpoint_seconds,
         tensorboard=tensorboard,
         on_progress=on_progress,
+        allow_mixed_code=allow_mixed_code,
+        rerun_changed=rerun_changed,
     )
-    return carry_out(request, out, executor, allow_mixed_code, dry_run, progress)
+    return carry_out(request, out, executor, dry_run, progress)
 
 
 def carry_out(
     request: Request,
     out: str | os.PathLike[str] | None,
     executor: Executor | None,
-    allow_mixed_code: bool,
     dry_run: bool,
     progress: bool = True,
     meanwhile: Callable[[], object] = lambda: None,
@@ -133,12 +137,12 @@ def carry_out(
     folder = None if out is None else Folder(out)
     if request.tensorboard and folder is None:
         raise InputError("tensorboard writes into the folder of results: give out")
-    perform = functools.partial(_perform, executor, allow_mixed_code, dry_run, progress)
+    perform = functools.partial(_perform, executor, dry_run, progress)
     if (plan := request.experiment.plan) is None:
         return perform(request, folder, meanwhile)
     if folder:  # before a pilot spends hours
         folder.refuse_foreign_results()
-        Launch(request._replace(points=[]), folder).read_folder(allow_mixed_code, may_write=False)
+        Launch(request._replace(points=[]), folder).read_folder(may_write=False)
     stages: dict[str, pd.DataFrame] = {}
 
     def run_pilot(name: str, pilot: Request) -> pd.DataFrame:
@@ -157,15 +161,14 @@ def carry_out(
 
 
 def _stored(request: Request, folder: Folder | None) -> pd.DataFrame:
-    launch = Launch(request, folder)
-    launch.read_folder(allow_mixed_code=True, may_write=False)
+    launch = Launch(request._replace(other_code="mix"), folder)
+    launch.read_folder(may_write=False)
     launch.find_missing()
     return launch.table()
 
 
 def _perform(
     executor: Executor | None,
-    allow_mixed_code: bool,
     dry_run: bool,
     progress: bool,
     request: Request,
@@ -178,7 +181,7 @@ def _perform(
             if not dry_run:
                 stack.enter_context(folder.locked())
         launch = Launch(request, folder)
-        launch.read_folder(allow_mixed_code, may_write=not dry_run)
+        launch.read_folder(may_write=not dry_run)
         missing = launch.find_missing()
         if dry_run:
             return launch.dry_run(missing)
@@ -193,7 +196,7 @@ def _perform(
         stack.callback(launch.close)
         for places, runs in missing:
             if len(runs):
-                launch.add_job(places, runs, pool, progress, allow_mixed_code)
+                launch.add_job(places, runs, pool, progress)
         launch.run(pool, progress, meanwhile)
         return launch.table()
 

@@ -37,6 +37,7 @@ class Experiment:
             A loss needs no mention.
         compare: `(option, value, baseline)`: the report gives value − baseline, paired by seed.
         figures: `(table, folder) -> jaxtv.reports.Plot`s, in place of the general curve figures.
+        lead: The same, for figures that come before the tables.
         summary: `table -> jaxtv.reports.Plot`s and `TextTable`s that lead the report, in place of
             the means over seeds and their figures.
         plan: `(points, seeds, pilot) -> points`: what to run, given the settings asked for.
@@ -59,6 +60,7 @@ class Experiment:
     lower_is_better: Sequence[str] = ()
     compare: tuple[str, Any, Any] | None = None
     figures: Callable[[Any, Path], Iterable[Any]] | None = None
+    lead: Callable[[Any, Path], Iterable[Any]] | None = None
     summary: Callable[[Any], Iterable[Any]] | None = None
     plan: Plan | None = None
     quick: "Experiment | None" = None

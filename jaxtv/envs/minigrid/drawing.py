@@ -1,9 +1,11 @@
-"""A MiniGrid map as a picture."""
+"""A MiniGrid map as a picture, and as a floor plan."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxtv.envs import charts
 from jaxtv.envs.minigrid import tiles as t
 
 _RGB = np.array(  # red, green, blue, purple, yellow and grey
@@ -38,6 +40,29 @@ def draw(
     arrow = is_agent[..., None, None] & jnp.asarray(arrows)[facing][None, None]
     pictures = jnp.where(arrow[..., None], colour.reshape(1, 1, 1, 1, 3), pictures)
     return pictures.transpose(1, 2, 0, 3, 4).reshape(-1, len(tiles) * scale, 3).astype(jnp.float32)
+
+
+def chart_of(tiles: Array, start: Array) -> charts.Chart:
+    """From `[height, width]` tiles. What no way leads to or past is outside."""
+    marks = np.full(t.KINDS, charts.OPEN, np.int32)
+    marks[[t.WALL, t.DOOR, t.GOAL, t.LAVA]] = charts.WALL, charts.DOOR, charts.GOAL, charts.HAZARD
+    marks[[t.KEY, t.BALL, t.BOX]] = charts.THING
+    marked = jnp.asarray(marks)[t.kind_of(tiles)]
+
+    def grown(area: Array, window: tuple[int, int]) -> Array:
+        return jax.lax.reduce_window(area, False, jax.lax.bitwise_or, window, (1, 1), "SAME")
+
+    def spread(areas: tuple[Array, Array]) -> tuple[Array, Array]:
+        return areas[1], (grown(areas[1], (3, 1)) | grown(areas[1], (1, 3))) & (
+            marked != charts.WALL
+        )
+
+    rows, columns = np.indices(tiles.shape, np.float32) + 0.5
+    steps = abs(rows - start[0]) + abs(columns - start[1])
+    first = jnp.zeros(tiles.shape, bool), steps == 0
+    inside = jax.lax.while_loop(lambda areas: (areas[0] != areas[1]).any(), spread, first)[1]
+    chart = charts.Chart.of(jnp.where(grown(inside, (3, 3)), marked, charts.OUTSIDE), start)
+    return chart._replace(beside_tv=(steps <= 1) & inside)
 
 
 def _pictures(down: np.ndarray, across: np.ndarray) -> np.ndarray:

@@ -12,9 +12,10 @@ from jaxtv._util import draws
 from jaxtv._util.pytrees import register_dataclass
 from jaxtv.config.options import Option, is_tracer
 from jaxtv.envs.abilities import require_observe_of
+from jaxtv.envs.charts import Chart
 from jaxtv.envs.minigrid import sight
 from jaxtv.envs.minigrid import tiles as t
-from jaxtv.envs.minigrid.drawing import draw
+from jaxtv.envs.minigrid.drawing import chart_of, draw
 from jaxtv.envs.world import Step
 from jaxtv.observations import Coded
 from jaxtv.types import Discrete
@@ -69,7 +70,8 @@ class MiniGrid:
     vocabulary: tuple[int, ...] = field(metadata=_STATIC)  # every tile that a view can hold
     flat: bool = field(metadata=_STATIC)
     action_spec = Discrete(7)
-    resets_cheaply = True
+    resets_cheaply = has_levels = True
+    action_names = "left", "right", "forward", "pick up", "drop", "toggle", "done"
 
     @property
     def observation_shape(self) -> tuple[int, ...]:
@@ -153,6 +155,19 @@ class MiniGrid:
         )
         tiles, is_agent = self._tiles_at(state, x, y), cells == state.position
         return draw(tiles, in_view, is_agent, state.facing, _carried(state), scale)
+
+    def chart(self, state: MiniGridState) -> Chart:
+        y, x = np.indices(self.shape[::-1], np.int32)
+        start = self.place(state._replace(position=jnp.asarray(self.levels.start)[state.level]))
+        return chart_of(self._tiles_at(state, x, y), start)
+
+    def place(self, state: MiniGridState) -> Array:
+        return jnp.stack(jnp.divmod(state.position, self.shape[1])[::-1]).astype(jnp.float32) + 0.5
+
+    def placed(self, state: MiniGridState, key: Array, cell: Array) -> MiniGridState:
+        position = (cell[1] * self.shape[1] + cell[0]).astype(jnp.int32)
+        facing = jax.random.randint(key, (), 0, 4, jnp.int32)
+        return self._looking(state._replace(position=position, facing=facing))
 
     def cell(self, state: MiniGridState) -> Array:
         return state.position

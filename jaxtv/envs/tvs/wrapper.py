@@ -13,6 +13,7 @@ from jax.typing import ArrayLike
 from jaxtv._util import draws
 from jaxtv.config.options import Option
 from jaxtv.envs.abilities import HasMap, NumbersStates, PlacesTV, Waits, require_observe_of
+from jaxtv.envs.charts import Chart
 from jaxtv.envs.tvs.buttons import Button, button_for
 from jaxtv.envs.tvs.mixing import rotated
 from jaxtv.envs.tvs.random_screen import RandomScreen
@@ -93,6 +94,21 @@ class WithTV(Wrapper):
     @property
     def render(self) -> Callable[..., Array]:
         raise AttributeError("the world's own picture lacks the screen")
+
+    @property
+    def chart(self) -> Callable[[TVState], Chart]:
+        """Absent if the world has none."""
+        inner = self.world.chart
+
+        def with_tv(state: TVState) -> Chart:
+            chart = inner(state.world)
+            if self.visible_from is None:
+                return chart._replace(beside_tv=chart.beside_tv & self.has_place)
+            cells = jnp.indices(chart.tiles.shape).reshape(2, -1).T
+            shows = jax.vmap(lambda at: self.is_visible(self.placed(state, jax.random.key(0), at)))
+            return chart._replace(beside_tv=shows(cells).reshape(chart.tiles.shape))
+
+        return with_tv
 
     @property
     def has_place(self) -> bool:

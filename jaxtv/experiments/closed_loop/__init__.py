@@ -38,5 +38,6 @@ experiment = Experiment(
         "sensitivity",
     ),
     compare=("tv", "slot", "frozen"),
+    lead=LazyFunction(f"{__name__}.maps", "median_visits"),
     figures=LazyFunction(f"{__name__}.figures", "figures"),
 )

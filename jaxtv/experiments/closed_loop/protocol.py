@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxtv.agents import AgentState, Monitor
+from jaxtv.agents import Monitor
 from jaxtv.agents.baseline import BaselineState, baseline_kernel, start_baseline
 from jaxtv.envs import WithTV
 from jaxtv.envs.abilities import Achieves, HasMap, HasUnseenLevels, PaysOnce
@@ -18,6 +18,12 @@ from jaxtv.experiments.closed_loop.assembly import Parts, build
 from jaxtv.experiments.closed_loop.config import ClosedLoopConfig
 from jaxtv.experiments.closed_loop.incentives import Incentives
 from jaxtv.experiments.closed_loop.monitors import ACHIEVED, Behaviour, is_trapped
+from jaxtv.experiments.closed_loop.training import (
+    TrainingState,
+    start_training,
+    training_artifacts,
+    training_kernel,
+)
 from jaxtv.sweeps.compile.outputs import Curve
 from jaxtv.sweeps.stages import Stages, Start
 from jaxtv.tallies import Kernel, Record, Tally
@@ -38,7 +44,7 @@ class Keys(NamedTuple):
 
 
 class State(NamedTuple):
-    training: AgentState
+    training: TrainingState
     baseline: BaselineState
 
 
@@ -49,8 +55,8 @@ def world_of(key: Array, config: ClosedLoopConfig) -> Any:
 
 def init(key: Array, config: ClosedLoopConfig) -> Start:
     keys = Keys.of(key)
-    world, agent, bonus = parts = build(keys.world, config)
-    training = agent.init(keys.training, world, bonus, _monitor(keys.measuring, parts))
+    world, agent, _ = parts = build(keys.world, config)
+    training = start_training(keys.training, parts, _monitor(keys.measuring, parts))
     baseline = start_baseline(
         keys.random_policy, agent, world, Behaviour(world, agent.environments)
     )
@@ -59,8 +65,8 @@ def init(key: Array, config: ClosedLoopConfig) -> Start:
 
 def advance(key: Array, config: ClosedLoopConfig) -> Kernel:
     keys = Keys.of(key)
-    world, agent, bonus = parts = build(keys.world, config)
-    train = agent.kernel(keys.training, world, bonus, _monitor(keys.measuring, parts))
+    world, agent, _ = parts = build(keys.world, config)
+    train = training_kernel(keys.training, parts, _monitor(keys.measuring, parts))
     wander = baseline_kernel(keys.random_policy, agent, world, Behaviour(world, agent.environments))
 
     def kernel(state: State, index: Array) -> tuple[State, dict[str, Tally]]:
@@ -74,8 +80,8 @@ def advance(key: Array, config: ClosedLoopConfig) -> Kernel:
 
 def finish(key: Array, config: ClosedLoopConfig, state: State, record: Record) -> dict[str, Any]:
     keys = Keys.of(key)
-    world, agent, _ = build(keys.world, config)
-    trained = agent.outcome(state.training, record)
+    world, agent, _ = parts = build(keys.world, config)
+    trained = agent.outcome(state.training.agent, record)
     if isinstance(world, Achieves):
         record = _scored(record, world)
     ever_seen = [name for name in record.curves if name.startswith("cumulative_coverage")]
@@ -91,7 +97,7 @@ def finish(key: Array, config: ClosedLoopConfig, state: State, record: Record) -
         for name, values in record.curves.items()
         if name in ever_seen or not name.endswith(_RANDOM)  # a random policy's others are level
     }
-    artifacts = {"params": trained.params, "bonus_state": trained.bonus_state}
+    artifacts = training_artifacts(parts, state.training)
     return final | curves | {"diverged": trained.diverged, "artifacts": artifacts}
 
 

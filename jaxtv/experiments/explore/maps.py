@@ -10,8 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
-from jaxtv.reports.drawing import COLOURS, MAX_PANELS, Plot, add_legend, noted, panels
+from jaxtv.reports.drawing import MAX_PANELS, Plot, add_legend, noted, panels
 from jaxtv.reports.figures import first_artifacts
+from jaxtv.reports.palette import COLOURS
 from jaxtv.stats.summaries import axes_of
 from jaxtv.vsa.encoders import expected_similarity
 

@@ -15,7 +15,6 @@ from jaxtv.experiments.closed_loop.figures import TITLES
 from jaxtv.experiments.gauntlet.course import TASKS, TVS
 from jaxtv.experiments.gauntlet.scoring import BASELINE, ORACLE, labelled, worst_cells
 from jaxtv.reports.drawing import (
-    COLOURS,
     INCHES_PER_CHARACTER,
     Plot,
     add_legend,
@@ -23,6 +22,7 @@ from jaxtv.reports.drawing import (
     noted,
     panels,
 )
+from jaxtv.reports.palette import COLOURS
 from jaxtv.reports.tables import first_groups
 
 _MAX_BONUSES, _MAX_CURVES = 48, 6

@@ -12,7 +12,6 @@ from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
 from jaxtv.reports.drawing import (
-    COLOURS,
     MAX_PANELS,
     Layout,
     Plot,
@@ -22,6 +21,7 @@ from jaxtv.reports.drawing import (
     panels,
 )
 from jaxtv.reports.figures import curve_figures, first_artifacts
+from jaxtv.reports.palette import COLOURS
 from jaxtv.reports.tables import sound
 from jaxtv.stats.summaries import axes_of
 

@@ -29,3 +29,11 @@ def compiler_options(
     if jax.__version_info__ < (0, 11):  # its older emitters take half the time, for slower code
         options["xla_cpu_use_fusion_emitters"] = is_optimized
     return options | {"xla_backend_optimization_level": int(is_optimized)}
+
+
+def compile_lightly(lowered: jax.stages.Lowered) -> jax.stages.Compiled:
+    """For a program that runs a few times, briefly."""
+    is_cpu, has_old_emitters = jax.default_backend() == "cpu", jax.__version_info__ < (0, 11)
+    options: Any = {"xla_backend_optimization_level": 0, "xla_llvm_disable_expensive_passes": True}
+    options |= {"xla_cpu_use_fusion_emitters": False} if has_old_emitters else {}
+    return lowered.compile(options if is_cpu else {})

@@ -36,7 +36,7 @@ def describe_programs(groups: Sequence[Sequence[Point]], schema: Schema) -> pd.D
 def join_dry_runs(stages: dict[str, pd.DataFrame]) -> pd.DataFrame:
     """With a first column that names each program's stage, and the counts last."""
     joined = pd.concat(stages, names=["stage"]).reset_index("stage").reset_index(drop=True)
-    counts = ["points", "runs", "runs_to_do"]
+    counts = ["points", "runs", "runs_to_do", "checkpointed"]
     return joined[[*joined.columns.drop(counts), *counts]].fillna("")
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import datetime
 import functools
-import itertools
 import sys
 import time
 import warnings
@@ -16,13 +15,13 @@ import pandas as pd
 
 from jaxtv.config.options import require_float32
 from jaxtv.config.schema import stored_form
-from jaxtv.errors import OptionError
 from jaxtv.sweeps.compile.programs import Program
 from jaxtv.sweeps.compile.tracing import Programs
 from jaxtv.sweeps.execute.ahead import Ahead
 from jaxtv.sweeps.execute.dispatch import Job, Pool, dispatch, resumed_first, slice_seconds
 from jaxtv.sweeps.execute.dry_runs import describe_programs
 from jaxtv.sweeps.execute.hardware import Hardware, local_hardware
+from jaxtv.sweeps.execute.opening import OpenFolder
 from jaxtv.sweeps.execute.progress_bar import show_progress
 from jaxtv.sweeps.execute.shipping import PortableProgram
 from jaxtv.sweeps.execute.slices import Slice
@@ -31,13 +30,13 @@ from jaxtv.sweeps.execute.termination import Terminated
 from jaxtv.sweeps.execute.watching import Watcher
 from jaxtv.sweeps.execute.workers import Finished
 from jaxtv.sweeps.experiment import Experiment
-from jaxtv.sweeps.request.grids import Point, Resolver
+from jaxtv.sweeps.request.grids import MAX_SEED, Point, Resolver
 from jaxtv.sweeps.request.reading import Request
 from jaxtv.sweeps.store import provenance
 from jaxtv.sweeps.store.artifact_files import BUDGET, first_seed_over_budget, stored_artifacts
 from jaxtv.sweeps.store.artifacts import write_artifacts
-from jaxtv.sweeps.store.checkpoints import Checkpoints, Signature
-from jaxtv.sweeps.store.folder import Folder, set_aside
+from jaxtv.sweeps.store.checkpoints import Checkpoints, Signature, saved_runs
+from jaxtv.sweeps.store.folder import Folder
 from jaxtv.sweeps.store.manifest import Manifest
 from jaxtv.sweeps.store.origins import Origin
 from jaxtv.sweeps.store.rows import Rows, point_of, run_ids, seed_of
@@ -58,7 +57,9 @@ class Launch:
         self._points, self._seeds = list(map(self._programs.settled, request.points)), request.seeds
         _refuse_lost_floats(self._points)
         self._hardware: Hardware | None = None  # a worker's
-        self._manifest = folder.read_manifest(required=False) if folder else Manifest()
+        self._manifest = Manifest()
+        self._asked = len(self._points)  # any after those are only run again
+        self._again: list[tuple[Point, np.ndarray]] = []  # with their seeds
         self._jobs: list[tuple[Job, dict[str, Any]]] = []  # with its entry in the manifest
         self._artifact_bytes: list[int] = []  # of one run, for each job
         self._code: dict[str, Any] | None = None
@@ -69,48 +70,19 @@ class Launch:
         self._ahead = Ahead()
         self._start = time.perf_counter()
 
-    def read_folder(self, allow_mixed_code: bool, may_write: bool) -> None:
+    def read_folder(self, may_write: bool) -> None:
         """Reads the stored rows, and checks that they came from this code."""
         if self._folder is None:
             return
-        self._rows = self._folder.read_chunks(self._manifest, may_write)
-        upgrades = dict(self._manifest.upgrades)
-        cause = self._reconcile()
-        forgets = bool(cause) and provenance.forget_unused_code(self._manifest, self._rows)
-        if forgets:
-            cause = self._reconcile()
-        if self._manifest.upgrades != upgrades:
-            with warnings.catch_warnings(action="ignore"):  # given at the first reading
-                self._rows = self._folder.read_chunks(self._manifest)
-        if cause and not allow_mixed_code:
-            problem = f"holds rows from {cause}; choose another folder, or allow_mixed_code"
-            raise OptionError("out", str(self._folder.path), problem)
-        if may_write and (forgets or self._rows.left_out):
-            self._set_aside_artifacts_without_rows(self._folder)
-        self._code = None if cause or not self._manifest.code else self._manifest.code[-1]
+        opened = OpenFolder(self._folder, self._request, self._points, self._programs.of, may_write)
+        self._manifest, self._rows, self._again = opened.manifest, opened.rows, opened.again
+        self._code, self._entries = opened.code, opened.entries
+        asked = {point.identity for point in self._points}
+        self._points += [point for point, _ in self._again if point.identity not in asked]
         launches = self._manifest.launches
         if self._request.deterministic and not all(each.get("deterministic") for each in launches):
             problem = "holds runs that were not deterministic, and they are not run again"
             warnings.warn(f"{self._folder.path} {problem}", stacklevel=2)
-
-    def _set_aside_artifacts_without_rows(self, folder: Folder) -> None:
-        """Other code made them, and they would pass for those of the rows to come."""
-        files = stored_artifacts(folder, self._manifest)
-        seeds = np.array([seed for _, seed in files], np.int64)
-        has_row = np.isin(run_ids(self._rows.number(p for p, _ in files), seeds), self._rows.ids())
-        kept = set(itertools.compress(files.values(), has_row))
-        for path in set(folder.own_files(folder.artifacts)) - kept:
-            set_aside(path)
-
-    def _reconcile(self) -> str | None:
-        self._entries = {}
-        if not self._manifest.code:
-            return None
-        done = self._rows.points_of(len(self._manifest.code))
-        cause, self._entries = provenance.reconcile(
-            self._manifest, self._experiment, self._resolver, self._points, self._programs.of, done
-        )
-        return cause
 
     def find_missing(self) -> list[tuple[list[int], np.ndarray]]:
         """For each program, the places of its points and the ids of its runs still to do."""
@@ -125,8 +97,7 @@ class Launch:
             groups.setdefault(point.static, []).append(place)
         missing = []
         for places in groups.values():
-            # Seed by seed, so that an interrupted sweep has whole pairs.
-            ids = run_ids(self._numbers[places][None, :], self._seeds[:, None]).ravel()
+            ids = self._wanted(places)
             asks_more = (
                 complete is not done and self._programs.of(self._points[places[0]]).has_artifacts
             )
@@ -134,6 +105,20 @@ class Launch:
                 (places, ids[np.isin(ids, complete if asks_more else done, invert=True)])
             )
         return missing
+
+    def _wanted(self, places: list[int]) -> np.ndarray:
+        """The runs of one program: seed by seed, so that an interrupted sweep has whole pairs."""
+        asked = self._numbers[[place for place in places if place < self._asked]]
+        ids, static = (
+            run_ids(asked[None], self._seeds[:, None]).ravel(),
+            self._points[places[0]].static,
+        )
+        again = [
+            run_ids(self._rows.number([point.identity]), seeds)
+            for point, seeds in self._again
+            if point.static == static
+        ]
+        return np.append(ids, np.setdiff1d(np.concatenate(again), ids)) if again else ids
 
     def dry_run(self, missing: list[tuple[list[int], np.ndarray]]) -> pd.DataFrame:
         """One row per program, with what sets it apart. Traces those with runs to do."""
@@ -143,9 +128,26 @@ class Launch:
         groups = [[self._points[place] for place in places] for places, _ in missing]
         return describe_programs(groups, self._resolver.schema).assign(
             points=[len(places) for places, _ in missing],
-            runs=[len(places) * len(self._seeds) for places, _ in missing],
+            runs=[len(self._wanted(places)) for places, _ in missing],
             runs_to_do=[len(runs) for _, runs in missing],
+            checkpointed=self._count_checkpointed(missing),
         )
+
+    def _count_checkpointed(self, missing: list[tuple[list[int], np.ndarray]]) -> list[int]:
+        """Of each program's runs to do, those that would go on from a checkpoint."""
+        saved = (
+            saved_runs(self._folder, self._rows, self._manifest.upgrades) if self._folder else []
+        )
+        counts = []
+        for places, runs in missing:
+            goes_on = np.zeros(len(runs), bool)
+            for header, ids in saved:
+                if (has_it := np.isin(runs, ids)).any():
+                    program = self._programs.of(self._points[places[0]])
+                    now = Signature.of(self._experiment, program, header["program"]["platform"], {})
+                    goes_on |= has_it & (now.program == header["program"])
+            counts.append(int(goes_on.sum()))
+        return counts
 
     def read_checkpoints(self, missing: list[tuple[list[int], np.ndarray]]) -> None:
         if self._folder:
@@ -154,9 +156,7 @@ class Launch:
             to_do = np.concatenate([np.empty(0, np.int64), *(runs for _, runs in missing)])
             self._checkpoints.release(np.setdiff1d(self._rows.ids(), to_do))
 
-    def add_job(
-        self, places: list[int], runs: np.ndarray, pool: Pool, progress: bool, mixed: bool
-    ) -> None:
+    def add_job(self, places: list[int], runs: np.ndarray, pool: Pool, progress: bool) -> None:
         """Traces and sizes one program."""
         executor, machines = pool.executor, 1 if pool.local_workers else _ASSUMED_MACHINES
         points = [self._points[place] for place in places]
@@ -195,7 +195,9 @@ class Launch:
             values[name][self._numbers[places]] = [point.traced[name] for point in points]
         signature_on = functools.partial(Signature.of, self._experiment, program, values=values)
         saved = (
-            self._checkpoints.resume(runs, program, signature_on, mixed)
+            self._checkpoints.resume(
+                runs, program, signature_on, self._request.other_code != "refuse"
+            )
             if self._checkpoints
             else []
         )
@@ -265,7 +267,7 @@ class Launch:
 
     def _choose_artifacts(self, jobs: list[Job]) -> None:
         wanted, first = self._request.artifacts, int(self._seeds[0])
-        last = {"none": -1, "first": first}.get(wanted, int(self._seeds[-1]))
+        last = {"none": -1, "first": first}.get(wanted, MAX_SEED)
         if wanted == "auto" and self._folder:
             seeds = [seed_of(job.runs[job.keeps_artifacts]) for job in jobs]
             if (
@@ -294,7 +296,7 @@ class Launch:
             self._save_narrowed_chunks()
             for place, arrays in finished.artifacts.items():  # first: a row promises them
                 identity = self._rows.identities[point_of(ids[place])]
-                write_artifacts(self._folder, identity, int(seed_of(ids[place])), arrays)
+                write_artifacts(self._folder, identity, int(seed_of(ids[place])), arrays, origin)
             self._folder.write_chunk(chunk, origin)
         if self._checkpoints:
             self._checkpoints.release(ids)
@@ -306,7 +308,7 @@ class Launch:
             self._save()
 
     def table(self) -> pd.DataFrame:
-        wanted = run_ids(self._numbers[:, None], self._seeds[None, :]).ravel()
+        wanted = run_ids(self._numbers[: self._asked, None], self._seeds[None, :]).ravel()
         return self._manifest.table(self._rows, wanted)
 
     def _note_columns(self, program: Program) -> None:
@@ -326,7 +328,7 @@ class Launch:
             "headline": list(experiment.headline),
             "lower_is_better": list(experiment.lower_is_better),
             "compare": self._compare,
-            "has_figures": bool(experiment.figures or experiment.summary),
+            "has_figures": bool(experiment.figures or experiment.lead or experiment.summary),
             "may_be_none": schema.may_be_none,
             "follows": manifest.about("follows") | schema.follows,
             "short_names": {n: [part, x.ending] for n, (part, x) in schema.short_names.items()},
@@ -334,7 +336,11 @@ class Launch:
             "searched": list(dict.fromkeys([*manifest.about("searched"), *self._request.searched])),
         }
         manifest.options = list(dict.fromkeys([*manifest.options, *schema.all_options]))
-        manifest.add_request([point.identity for point in self._points], self._seeds)
+        manifest.add_request([point.identity for point in self._points[: self._asked]], self._seeds)
+        requested = manifest.requested(self._rows) if self._again else ()
+        for point, seeds in self._again:
+            if not np.isin(run_ids(self._rows.number([point.identity]), seeds), requested).all():
+                manifest.add_request([point.identity], seeds)
         record = {
             "started": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
             "versions": provenance.package_versions(),

@@ -30,6 +30,7 @@ class Request(NamedTuple):
     checkpoint_seconds: float
     tensorboard: bool
     on_progress: Callable[[Any], object] | None
+    other_code: Literal["refuse", "mix", "rerun"]  # what to do about its rows in the folder
     chosen_on: Sequence[int] = ()  # the seeds of the search that it confirms
 
 
@@ -47,6 +48,8 @@ def read_request(
     checkpoint_seconds: float | None = CHECKPOINT_SECONDS,
     tensorboard: bool = False,
     on_progress: Callable[[Any], object] | None = None,
+    allow_mixed_code: bool = False,
+    rerun_changed: bool = False,
 ) -> Request:
     """The arguments are those of `sweep`."""
     seed_list = read_seeds(experiment.seeds if seeds is None else seeds, first_seed)
@@ -61,9 +64,12 @@ def read_request(
         raise InputError("tensorboard needs its extra: pip install '.[tensorboard]'")
     if not (on_progress is None or callable(on_progress)):
         raise OptionError("on_progress", on_progress, "must be a function of one jaxtv.Progress")
+    if allow_mixed_code and rerun_changed:
+        raise InputError("rerun_changed replaces the rows that allow_mixed_code keeps: give one")
+    other_code: Any = "rerun" if rerun_changed else "mix" if allow_mixed_code else "refuse"
     resolver = Resolver(experiment)
     resolved, searched = expand(
         resolver, experiment.grid, grid or {}, points, len(seed_list), search
     )
     what = experiment, resolver, resolved, seed_list, artifacts, chunk, deterministic, searched
-    return Request(*what, seconds, tensorboard, on_progress)
+    return Request(*what, seconds, tensorboard, on_progress, other_code)

@@ -15,6 +15,7 @@ from jaxtv.errors import InputError
 from jaxtv.stats.columns import NONE
 from jaxtv.sweeps.store.folder import Folder
 from jaxtv.sweeps.store.manifest import Manifest
+from jaxtv.sweeps.store.origins import Origin
 
 MAX_BYTES, MAX_FILES = 2 * 10**9, 4096
 BUDGET = f"the folder's budget of {MAX_BYTES // 10**9} GB and {MAX_FILES:,} files"
@@ -50,17 +51,28 @@ def first_seed_over_budget(folder: Folder, seeds: list[np.ndarray], sizes: list[
     return int(joined[order[fitting]]) if fitting < len(joined) else None
 
 
-def find_file(folder: Folder, row: Mapping[str, Any] | pd.Series) -> Path:
-    """Of the one run that `row` singles out."""
-    if not folder.manifest_path.is_file():
-        folder.read_manifest()  # says what is wrong
-    status = folder.manifest_path.stat()
-    index = _index(folder.path.resolve(), (status.st_ino, status.st_mtime_ns, status.st_size))
-    wanted = {name: _stored(name, row[name]) for name in index.options if name in row}
+class NoArtifacts(InputError):
+    pass
+
+
+def find_point(folder: Folder, row: Mapping[str, Any] | pd.Series) -> str:
+    """The identity of the one point that `row` singles out."""
+    index = _index_of(folder)
+    wanted = {name: _stored(name, row[name]) for name in index.manifest.options if name in row}
     points = index.matching(wanted, is_from_table=isinstance(row, pd.Series))
     if len(points) != 1:
         raise InputError(f"{len(points)} points in {folder.path} match {wanted}: one must")
-    stored_as = index.stored_as[points[0]]
+    return points[0]
+
+
+def is_own_code(folder: Folder, origin: Origin) -> bool:
+    manifest = _index_of(folder).manifest
+    return any(origin.is_known_to(manifest, n + 1) for n in range(len(manifest.code)))
+
+
+def find_file(folder: Folder, row: Mapping[str, Any] | pd.Series) -> Path:
+    """Of the one run that `row` singles out."""
+    stored_as = _index_of(folder).stored_as[find_point(folder, row)]
     if "seed" in row:
         seed = int(row["seed"])
     else:
@@ -70,21 +82,21 @@ def find_file(folder: Folder, row: Mapping[str, Any] | pd.Series) -> Path:
     for path in (artifact_path(folder, identity, seed) for identity in stored_as):
         if path.exists():
             return path
-    raise InputError(f"seed {seed} has no artifacts: run it again with artifacts all")
+    raise NoArtifacts(f"seed {seed} has no artifacts: run it again with artifacts all")
 
 
 class _PointIndex:
     """A manifest's points by the values of their options."""
 
     def __init__(self, manifest: Manifest) -> None:
-        self.options = manifest.options
+        self.manifest = manifest
         self.stored_as = {point: [point] for point in manifest.points()}
         for old, now in manifest.upgrades.items():
             self.stored_as.setdefault(now, [now]).append(old)
         self._values = {point: json.loads(point) for point in self.stored_as}
         self._having: dict[tuple[str, Any], set[str]] = {}
         for point, values in self._values.items():
-            for name in self.options:
+            for name in manifest.options:
                 value = values.get(name)
                 spellings = [json.dumps(value), *([NONE] if value is None else [])]
                 for key in spellings if isinstance(value, list) else (*spellings, value):
@@ -103,6 +115,13 @@ class _PointIndex:
             exact = [point for point in points if json.dumps(self._values[point].get(name)) == text]
             points = exact or points
         return points
+
+
+def _index_of(folder: Folder) -> _PointIndex:
+    if not folder.manifest_path.is_file():
+        folder.read_manifest()  # says what is wrong
+    status = folder.manifest_path.stat()
+    return _index(folder.path.resolve(), (status.st_ino, status.st_mtime_ns, status.st_size))
 
 
 @functools.lru_cache(maxsize=4)

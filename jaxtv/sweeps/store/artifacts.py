@@ -13,8 +13,9 @@ import pandas as pd
 
 from jaxtv._util.files import write_atomically
 from jaxtv.errors import InputError
-from jaxtv.sweeps.store.artifact_files import artifact_path, find_file
+from jaxtv.sweeps.store.artifact_files import artifact_path, find_file, is_own_code
 from jaxtv.sweeps.store.folder import Folder
+from jaxtv.sweeps.store.origins import Origin
 from jaxtv.types import PyTree
 
 
@@ -28,14 +29,16 @@ def _entry_name(path: tuple[Any, ...]) -> str:
     return "/".join(["artifacts", *parts])
 
 
-def write_artifacts(folder: Folder, identity: str, seed: int, artifacts: PyTree) -> None:
+def write_artifacts(
+    folder: Folder, identity: str, seed: int, artifacts: PyTree, origin: Origin
+) -> None:
     arrays: dict[str, Any] = {
         # .npz cannot name bfloat16 and its kin, all of which float32 holds exactly.
         _entry_name(path): leaf.astype(np.float32) if leaf.dtype.kind == "V" else leaf
         for path, leaf in jax.tree.leaves_with_path(artifacts)
     }
     buffer = io.BytesIO()
-    np.savez(buffer, **arrays)
+    np.savez(buffer, **arrays, code=np.frombuffer(origin.encode(), np.uint8))
     folder.artifacts.mkdir(exist_ok=True)
     write_atomically(artifact_path(folder, identity, seed), buffer.getbuffer())
 
@@ -59,6 +62,9 @@ def load_artifacts(
     except (zipfile.BadZipFile, ValueError, EOFError) as error:
         fix = "delete it and run the sweep again with artifacts all"
         raise InputError(f"{path} is damaged ({error}): {fix}") from None
+    if "code" in arrays and not is_own_code(source, Origin.decode(arrays.pop("code").tobytes())):
+        fix = "move it away and run the sweep again with artifacts all"
+        raise InputError(f"{path} is from other code than this folder's rows: {fix}")
     if like is not None:
         return jax.tree.map_with_path(lambda path, _: arrays[_entry_name(path)], like)
     return _nest({tuple(name.split("/")[1:]): array for name, array in arrays.items()})

@@ -1,5 +1,6 @@
 """Chunks of runs under way, each as one .npz file. docs/reference/format.md has its entries."""
 
+import contextlib
 import hashlib
 import io
 import json
@@ -68,10 +69,7 @@ class Checkpoints:
         self._saved_at: dict[int, float] = {}
         for path in folder.own_files(folder.checkpoints):
             try:
-                with np.load(path, allow_pickle=False) as file:
-                    header = json.loads(file["header"].tobytes())
-                points = rows.number(upgrades.get(point, point) for point in header["points"])
-                self._stored[path] = _Stored(header, run_ids(points, np.array(header["seeds"])))
+                self._stored[path] = _read_header(path, rows, upgrades)
             except _DAMAGE:
                 _set_aside_damaged(path)
                 continue
@@ -82,7 +80,7 @@ class Checkpoints:
         runs: np.ndarray,
         program: Program,
         signature_on: Callable[[str], Signature],
-        mixed: bool,
+        may_restart: bool,
     ) -> list[tuple[np.ndarray, Paused]]:
         """The groups of these runs that can go on, each from its latest checkpoint."""
         groups = []
@@ -93,7 +91,7 @@ class Checkpoints:
             signature = signature_on(header["program"]["platform"])
             digests = [header["values"][place] for place in places]
             if header["program"] != signature.program or digests != signature.digests(ids[places]):
-                self._refuse(path, mixed)
+                self._refuse(path, may_restart)
             elif program.staged and (paused := _read(path, header, program.staged.carry)):
                 groups.append((ids[places], paused.take(places)))
                 runs = np.setdiff1d(runs, ids)
@@ -146,16 +144,32 @@ class Checkpoints:
         self._holding[path], self._saved_at[chunk] = set(ids.tolist()), time.monotonic()
         del self._unsaved[chunk]
 
-    def _refuse(self, path: Path, allow_mixed_code: bool) -> None:
-        if not allow_mixed_code:
+    def _refuse(self, path: Path, may_restart: bool) -> None:
+        if not may_restart:
             problem = (
                 "holds a checkpoint from other code: restore that code, choose another folder, "
-                "or allow_mixed_code to start its runs again"
+                "or rerun_changed to start its runs again"
             )
             raise OptionError("out", str(self._folder.path), problem)
         warnings.warn(f"{path} is from other code: its runs start again", stacklevel=2)
         set_aside(path)
         del self._stored[path], self._holding[path]
+
+
+def saved_runs(folder: Folder, rows: Rows, upgrades: Mapping[str, str]) -> list[_Stored]:
+    """Of each sound checkpoint. It changes nothing, and so needs no lock."""
+    found = []
+    for path in folder.own_files(folder.checkpoints):
+        with contextlib.suppress(OSError, *_DAMAGE):
+            found.append(_read_header(path, rows, upgrades))
+    return found
+
+
+def _read_header(path: Path, rows: Rows, upgrades: Mapping[str, str]) -> _Stored:
+    with np.load(path, allow_pickle=False) as file:
+        header = json.loads(file["header"].tobytes())
+    points = rows.number(upgrades.get(point, point) for point in header["points"])
+    return _Stored(header, run_ids(points, np.array(header["seeds"])))
 
 
 def _read(path: Path, header: dict[str, Any], like: Carry) -> Paused | None:

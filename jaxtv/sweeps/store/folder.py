@@ -9,7 +9,7 @@ import os
 import re
 import warnings
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,6 +38,7 @@ class Chunk(NamedTuple):
     table: pa.Table
     code_version: int
     origin: Origin | None
+    path: Path
 
 
 class Folder:
@@ -118,7 +119,7 @@ class Folder:
             if path.name == _name_for(contents):
                 file = pq.ParquetFile(pa.BufferReader(contents))
                 table = file.read(use_threads=False).replace_schema_metadata()
-                yield Chunk(table, table["code_version"][0].as_py(), Origin.read(file))
+                yield Chunk(table, table["code_version"][0].as_py(), Origin.read(file), path)
                 continue
             warnings.warn(f"{path} is damaged: its runs count as not done", stacklevel=2)
             if set_aside_damaged:
@@ -129,11 +130,15 @@ class Folder:
         is_own = _own_test(manifest)
         return (chunk for chunk in self.sound_chunks() if is_own(chunk.origin, chunk.code_version))
 
-    def read_chunks(self, manifest: Manifest, set_aside_damaged: bool = False) -> Rows:
+    def read_chunks(
+        self, manifest: Manifest, set_aside_damaged: bool = False, without: Collection[Path] = ()
+    ) -> Rows:
         """The rows of its own chunks. Warnings tell of any others, and of any in doubt."""
         rows, unsigned, is_own = Rows(), [], _own_test(manifest)
         asked_points = len(rows.number(manifest.points()))
-        for table, version, origin in self.sound_chunks(set_aside_damaged):
+        for table, version, origin, path in self.sound_chunks(set_aside_damaged):
+            if path in without:
+                continue
             if not is_own(origin, version):
                 rows.left_out += len(table)
                 continue

@@ -82,6 +82,12 @@ class Manifest:
         if request not in self.requests:
             self.requests.append(request)
 
+    def withdraw(self, identities: set[str]) -> None:
+        """Stops expecting any run of these points."""
+        for request in self.requests:
+            request["points"] = [point for point in request["points"] if point not in identities]
+        self.requests = [request for request in self.requests if request["points"]]
+
     def upgrade(self, upgrades: dict[str, str]) -> None:
         """Renames points, after their config has changed."""
         self.upgrades = {old: upgrades.get(now, now) for old, now in self.upgrades.items()}

@@ -1,4 +1,4 @@
-"""Which code wrote a chunk. Each says so itself, so that one from another folder shows."""
+"""Which code wrote a chunk or an artifact. Each says so, so that a stray one shows."""
 
 import json
 from collections.abc import Iterable
@@ -28,10 +28,17 @@ class Origin(NamedTuple):
     def read(cls, file: pq.ParquetFile) -> "Origin | None":
         """None for a chunk that does not say."""
         stored = (file.metadata.metadata or {}).get(_KEY)
-        return stored and cls(*(json.loads(stored)[name] for name in cls._fields))
+        return stored and cls.decode(stored)
 
-    def metadata(self) -> dict[bytes, str]:
-        return {_KEY: json.dumps(self._asdict())}
+    @classmethod
+    def decode(cls, stored: bytes) -> "Origin":
+        return cls(*(json.loads(stored)[name] for name in cls._fields))
+
+    def encode(self) -> bytes:
+        return json.dumps(self._asdict()).encode()
+
+    def metadata(self) -> dict[bytes, bytes]:
+        return {_KEY: self.encode()}
 
     def is_known_to(self, manifest: Manifest, code_version: int) -> bool:
         code = manifest.code[code_version - 1]

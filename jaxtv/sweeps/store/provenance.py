@@ -69,7 +69,7 @@ def reconcile(
     Stored points gain the values that fields added since declare for them.
     """
     stored = manifest.code[-1]
-    if cause := _declared_difference(stored, describe_code(experiment), resolver):
+    if cause := declared_difference(stored, describe_code(experiment), resolver):
         with contextlib.suppress(InputError):  # rows of an earlier revision keep their settings
             upgrade_points(manifest, experiment, resolver, points)
         return Comparison(cause)
@@ -91,7 +91,7 @@ def reconcile(
     unnamed = {p.static: p for p in points if p.static not in entries and p.identity in done}
     checks += [(point, stored["programs"]) for point in unnamed.values()]
     for point, candidates in checks:
-        if cause := _traced_difference(program_of(point), candidates, stored):
+        if cause := traced_difference(program_of(point), candidates, stored):
             return Comparison(cause)
     if any(calls_out(program_of(point).traced.jaxpr.jaxpr) for point, _ in checks):
         warnings.warn(CANNOT_TELL, stacklevel=2)
@@ -104,10 +104,10 @@ def upgrade_points(
     """Renames the stored points as this config does, and gives the way from a name to its point."""
     stored, options = manifest.code[-1], resolver.schema.options
     any_revision = describe_code(experiment) | {"revision": stored["revision"]}
-    if cause := _declared_difference(stored, any_revision, resolver):
+    if cause := declared_difference(stored, any_revision, resolver):
         raise InputError(cause)
     added = {n: options[n].in_old_rows[0] for n in options if n not in stored["options"]}
-    rebuild, has_parts = _Rebuilder(resolver, points, added, manifest), bool(resolver.schema.parts)
+    rebuild, has_parts = Rebuilder(resolver, points, added, manifest), bool(resolver.schema.parts)
     renamed, may_differ = {}, added or has_parts or any(x.applies for x in options.values())
     for old in manifest.points() if may_differ else ():
         if [n for n in json.loads(old) if n in options or not has_parts] == stored["options"]:
@@ -135,7 +135,7 @@ def forget_unused_code(manifest: Manifest, rows: Rows) -> bool:
     return before != (len(manifest.code), len(code["programs"]))
 
 
-def _declared_difference(
+def declared_difference(
     stored: dict[str, Any], now: dict[str, Any], resolver: Resolver
 ) -> str | None:
     if not stored["programs"]:
@@ -153,7 +153,7 @@ def _declared_difference(
     return None
 
 
-def _traced_difference(
+def traced_difference(
     program: Program, candidates: list[dict[str, Any]], stored: dict[str, Any]
 ) -> str | None:
     try:
@@ -181,7 +181,7 @@ def differences(stored: dict[str, Any], now: dict[str, Any]) -> str:
     return ", ".join(f"{name} was {stored[name]} and is {now.get(name)}" for name in changed)
 
 
-class _Rebuilder:
+class Rebuilder:
     """From a stored identity back to its point. Functions are known from the request alone."""
 
     def __init__(

@@ -72,9 +72,19 @@ class Rows:
 
     def points_of(self, code_version: int) -> set[str]:
         """The identities that have a row from this version of the code."""
-        versions = [table["code_version"].to_numpy() for table in (*self._merged, *self._recent)]
-        ids = self.ids()[np.concatenate([np.empty(0, np.int32), *versions]) == code_version]
+        ids = self.ids()[self.versions() == code_version]
         return {self.identities[number] for number in np.unique(point_of(ids))}
+
+    def runs(self) -> set[tuple[str, int]]:
+        """Each as its identity and its seed."""
+        ids = self.ids()
+        identities = (self.identities[number] for number in point_of(ids))
+        return set(zip(identities, seed_of(ids).tolist(), strict=True))
+
+    def versions(self) -> np.ndarray:
+        """Of the code, for each of `ids`."""
+        versions = [table["code_version"].to_numpy() for table in (*self._merged, *self._recent)]
+        return np.concatenate([np.empty(0, np.int32), *versions])
 
     def ids(self) -> np.ndarray:
         tables = (*self._merged, *self._recent)

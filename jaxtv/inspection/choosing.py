@@ -1,0 +1,49 @@
+"""Which runs the page shows."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from jaxtv.errors import OptionError
+from jaxtv.experiments.closed_loop.ranking import by_merit, merits_of
+from jaxtv.reports.selecting import kept_where
+from jaxtv.reports.tables import point_text
+from jaxtv.stats.summaries import axes_of, groups_of, telling_axes
+
+
+class Chosen(NamedTuple):
+    title: str
+    row: pd.Series
+
+
+def choose_runs(
+    table: pd.DataFrame, where: Mapping[str, Any] | None, seeds: Sequence[int], limit: int
+) -> tuple[list[Chosen], str]:
+    """With a sentence on how. Every setting gets one run before any gets a second."""
+    axes = telling_axes(table, axes_of(table))
+    table = kept_where(table, where)
+    for seed in (seed for seed in seeds if not table["seed"].eq(seed).any()):
+        known = f"{table['seed'].min()} to {table['seed'].max()}"
+        raise OptionError("seed", seed, f"no such run is stored: the seeds are from {known}")
+    wanted = []
+    for number, (point, rows) in enumerate(groups_of(table, axes)):
+        ranked = by_merit(rows)
+        picks = (
+            [(len(ranked) // 2, "median seed"), (0, "worst seed")]
+            if len(rows) > 1
+            else [(0, "seed")]
+        )
+        if seeds:
+            places = {seed: place for place, seed in enumerate(ranked["seed"])}
+            picks = [(places[seed], "seed") for seed in seeds if seed in places]
+        for turn, (place, role) in enumerate(picks):
+            row = ranked.iloc[place]
+            title = ", ".join(filter(None, [point_text(point), f"{role} {row['seed']}"]))
+            wanted.append((turn, number, Chosen(title, row)))
+    first = sorted(wanted, key=lambda each: each[:2])[:limit]
+    merits = ", then ".join(merits_of(table))
+    notes = [f"Seeds are ranked by {merits}."] if merits and not seeds else []
+    if len(wanted) > limit:
+        notes.append(f"{limit} of {len(wanted):,} runs are shown: use --where, or raise --runs.")
+    return [each[2] for each in sorted(first, key=lambda each: each[1::-1])], " ".join(notes)
