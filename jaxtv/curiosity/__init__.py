@@ -31,7 +31,7 @@ from jaxtv.curiosity.memories import Ellipse, EpisodicMemory, Nearest, PseudoCou
 from jaxtv.curiosity.normalized import Normalized
 from jaxtv.curiosity.paths import rewards_along
 from jaxtv.curiosity.scoring import score, start_scoring
-from jaxtv.curiosity.transitions import pair_up
+from jaxtv.curiosity.transitions import as_batch, pair_up
 from jaxtv.curiosity.visits import Visits
 
 __all__ = [
@@ -72,6 +72,7 @@ __all__ = [
     "Steady",
     "Sum",
     "Visits",
+    "as_batch",
     "pair_up",
     "rewards_along",
     "score",

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from jaxtv.errors import OptionError
-from jaxtv.experiments.closed_loop.ranking import by_merit, merits_of
+from jaxtv.experiments.closed_loop.ranking import median_and_worst, merits_of, run_title
 from jaxtv.reports.selecting import kept_where
 from jaxtv.reports.tables import point_text
 from jaxtv.stats.summaries import axes_of, groups_of, telling_axes
+
+_NAMED = "task", "world", "tv", "agent", "bonus"
 
 
 class Chosen(NamedTuple):
@@ -28,22 +30,18 @@ def choose_runs(
         raise OptionError("seed", seed, f"no such run is stored: the seeds are from {known}")
     wanted = []
     for number, (point, rows) in enumerate(groups_of(table, axes)):
-        ranked = by_merit(rows)
-        picks = (
-            [(len(ranked) // 2, "median seed"), (0, "worst seed")]
-            if len(rows) > 1
-            else [(0, "seed")]
-        )
-        if seeds:
-            places = {seed: place for place, seed in enumerate(ranked["seed"])}
-            picks = [(places[seed], "seed") for seed in seeds if seed in places]
-        for turn, (place, role) in enumerate(picks):
-            row = ranked.iloc[place]
-            title = ", ".join(filter(None, [point_text(point), f"{role} {row['seed']}"]))
-            wanted.append((turn, number, Chosen(title, row)))
+        named = [
+            ("seed", row) for seed in seeds for _, row in rows[rows["seed"] == seed].iterrows()
+        ]
+        for turn, (role, row) in enumerate(named if seeds else median_and_worst(rows)):
+            wanted.append((turn, number, Chosen(run_title(point, role, row), row)))
     first = sorted(wanted, key=lambda each: each[:2])[:limit]
     merits = ", then ".join(merits_of(table))
-    notes = [f"Seeds are ranked by {merits}."] if merits and not seeds else []
+    shared = {
+        name: table[name].iloc[0] for name in _NAMED if name in table and table[name].nunique() == 1
+    }
+    notes = [f"In every run {point_text(shared)}."] if shared else []
+    notes += [f"Seeds are ranked by {merits}."] if merits and not seeds else []
     if len(wanted) > limit:
         notes.append(f"{limit} of {len(wanted):,} runs are shown: use --where, or raise --runs.")
     return [each[2] for each in sorted(first, key=lambda each: each[1::-1])], " ".join(notes)

@@ -113,11 +113,14 @@ def _traces(figure: Figure, film: Film) -> Painter:
         )
         low, high = min(float(values.min()), 0), max(float(values.max()), 0)
         high += low == high
-        panel.set_yticks([low, high], [f"{end:.2g}" for end in (low, high)], fontsize="small")
+        panel.set_yticks(
+            [low, high], [f"{float(f'{end:.2g}'):g}" for end in (low, high)], fontsize="small"
+        )
         panel.set(
             xlim=(0, len(steps) + 1), ylim=(low - (high - low) / 10, high + (high - low) / 10)
         )
         panel.text(-0.24, 0.5, name, transform=panel.transAxes, va="center")
+        panel.locator_params("x", integer=True, nbins=6)
         panel.tick_params(labelbottom=number == len(traces) - 1)
         if film.pressed is not None:
             shade = np.asarray(film.pressed)[None, :, None] * np.array([[[0, 0, 0, 0.25]]])

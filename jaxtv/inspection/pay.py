@@ -32,10 +32,10 @@ def pay_figure(measured: Measured, actions: Sequence[str]) -> Figure:
 
     bars = add_panel(0.95, 0.45, _BARS - 1.25, height - 0.6)
     colours = [COLOURS[1 if name == "press" else 0] for name in actions]
-    bars.barh(range(len(actions)), pay.mean(axis=0), color=colours, tick_label=actions)
+    bars.barh(range(len(actions)), _weights(measured) @ pay, color=colours, tick_label=actions)
     bars.locator_params("x", nbins=3)
     bars.invert_yaxis()
-    bars.set_xlabel("mean bonus")
+    bars.set_xlabel("mean where the policy goes")
     if not maps:
         return figure
     every = np.array(list(maps.values()))
@@ -47,8 +47,23 @@ def pay_figure(measured: Measured, actions: Sequence[str]) -> Figure:
         draw_chart(panel, measured.chart, _PAY(scale(np.ma.masked_invalid(means))))
         panel.set_title(name, y=1, pad=3)
     key = add_panel(size[0] - 0.85, height - pitch[1], 0.1, _PANEL)
-    figure.colorbar(ScalarMappable(scale, _PAY), key, format="%.3g").ax.locator_params("y", nbins=4)
+    figure.colorbar(ScalarMappable(scale, _PAY), key, format="%g").ax.locator_params("y", nbins=4)
     return figure
+
+
+def _weights(measured: Measured) -> np.ndarray:
+    """Of the states that were tried, so that each cell counts as often as the policy is in it."""
+    weights = np.ones(len(np.asarray(measured.pay)))
+    if measured.visits is not None:
+        visits, cells = np.ravel(measured.visits[-1]), _cells(measured)
+        weights = visits[cells] / np.bincount(cells)[cells] + 1e-9
+    return weights / weights.sum()
+
+
+def _cells(measured: Measured) -> np.ndarray:
+    assert measured.chart is not None
+    places = np.asarray(measured.places, int).T
+    return np.asarray(np.ravel_multi_index(places, measured.chart.tiles.shape, "clip"))
 
 
 def _maps(measured: Measured, actions: Sequence[str]) -> dict[str, np.ndarray]:
@@ -58,8 +73,7 @@ def _maps(measured: Measured, actions: Sequence[str]) -> dict[str, np.ndarray]:
     if len(pay) > _MOST_MAPS:
         press = {"press": pay.pop("press")} if "press" in pay else {}
         pay = {"mean over actions": np.mean(list(pay.values()), axis=0), **press}
-    shape = measured.chart.tiles.shape
-    cells = np.ravel_multi_index(np.asarray(measured.places, int).T, shape, "clip")
+    shape, cells = measured.chart.tiles.shape, _cells(measured)
     counts = np.bincount(cells, minlength=math.prod(shape))
     return {
         name: (np.bincount(cells, each, len(counts)) / np.where(counts, counts, np.nan)).reshape(

@@ -73,7 +73,7 @@ def workspace(tmp_path, monkeypatch):
         ("run closed-loop --bonus icn", "did you mean icm?"),
         ("run closed-loop --bonus own_study:run", "must be a jaxtv.curiosity.Bonus"),
         ("run closed-loop --world gymnax:cartpole", "did you mean CartPole-v1?"),
-        ("run closed-loop --world gymnax:Pendulum-v1", "continuous"),
+        ("run closed-loop --world gymnax:Pendulum-v1 --agent pqn", "continuous"),
         ("run closed-loop --bonus jaxtv.curiosity:Bonus", "abstract"),
         ("run closed-loop --world gymnax:CartPole-v1 --bonus count", "needs true states"),
         ("run closed-loop --world gymnax:CartPole-v1 --tv slot --tv-range nearby", "needs a grid"),

@@ -126,7 +126,7 @@ def test_the_summary_leads_with_the_heat_map_and_the_worst_cell():
     assert scorecard.name == "scorecard"
     assert heat_map.figure.axes[0].images[0].get_array()[1, 7] == pytest.approx(0.2)
     assert overview.title == "The gauntlet, version 1: 2 seeds"
-    assert overview.rows[0][2] == ("0.20", ("goal, nudge",))
+    assert overview.rows[0][2][:2] == ("0.20", ("goal, nudge",))
     assert [cell.value for cell in overview.rows[0][3:]] == ["1.00", "0.92", "1.00"]
     assert [row[4].value for row in failures.rows] == ["stalled in 2 of 2"]
 

@@ -122,7 +122,10 @@ def test_each_setting_shows_its_median_before_any_shows_its_worst(mine):
     titles = ["tv=slot, median seed 2", "tv=slot, worst seed 1", "tv=frozen, median seed 0"]
     chosen, how = choose_runs(table, None, [], 3)
     assert [each.title for each in chosen] == titles and "3 of 4 runs" in how
-    assert choose_runs(table, {"tv": "frozen"}, [], 8)[0][1].title == "tv=frozen, worst seed 2"
+    assert (
+        choose_runs(table, {"tv": "frozen"}, [], 8)[0][1].title
+        == "tv=frozen, worst seed 2, diverged"
+    )
 
 
 def test_the_probes_tell_features_of_the_place_from_those_of_the_screen():

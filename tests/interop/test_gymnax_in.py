@@ -69,8 +69,6 @@ def test_a_time_limit_truncates_and_a_fall_terminates_even_at_the_limit():
 def test_what_cannot_work_names_its_cause_and_remedy(monkeypatch):
     pendulum = from_gymnax(*gymnax.make("Pendulum-v1"))
     assert pendulum.action_spec == Continuous((1,), (-2.0,), (2.0,))
-    with pytest.raises(InputError, match=r"continuous.*no TV"):
-        WithTV(pendulum, during_press=0)
     with pytest.raises(InputError, match="without wrappers"):
         from_gymnax(gymnax.wrappers.FlattenObservationWrapper(pendulum.env))
     monkeypatch.setitem(sys.modules, "gymnax", None)

@@ -93,7 +93,9 @@ def test_stages_give_what_one_call_of_them_does(whole):
 
 @pytest.mark.parametrize("chunk", [2, 1])
 def test_an_interrupted_sweep_goes_on_from_where_it_was(whole, tmp_path, chunk):
-    assert interrupted(walk(), tmp_path, 400, chunk=2)
+    assert interrupted(walk(), tmp_path, 400, chunk=2, seeds=2)
+    planned = jaxtv.sweep(walk(), out=tmp_path, dry_run=True)
+    assert planned[["runs_to_do", "checkpointed"]].to_numpy().tolist() == [[3, 2]]
     seen = []
     table = jaxtv.sweep(walk(), out=tmp_path, chunk=chunk, on_progress=seen.append)
     pd.testing.assert_frame_equal(table, whole, check_exact=chunk == 2, atol=1e-3)
@@ -123,6 +125,7 @@ def test_a_checkpoint_from_other_code_is_refused_and_kept(tmp_path, other):
     with pytest.raises(InputError, match="checkpoint from other code"):
         jaxtv.sweep(other(), seeds=1, out=tmp_path)
     assert (saved.read_bytes(), (tmp_path / "manifest.json").read_bytes()) == before
+    assert not jaxtv.sweep(other(), seeds=1, out=tmp_path, dry_run=True)["checkpointed"].any()
     with pytest.warns(UserWarning, match="start again"):
         table = jaxtv.sweep(other(), seeds=1, out=tmp_path, allow_mixed_code=True)
     pd.testing.assert_frame_equal(table, jaxtv.sweep(other(), seeds=1), check_exact=True)

@@ -13,8 +13,8 @@ from jaxtv import InputError, Range
 from jaxtv.cli import main
 from jaxtv.experiments import closed_loop
 from jaxtv.experiments.closed_loop import ClosedLoopConfig
-from jaxtv.sweeps.confirming import _fewest_settings
 from jaxtv.sweeps.request.reading import read_request
+from jaxtv.sweeps.request.shortest import fewest_settings
 
 
 @dataclass(frozen=True)
@@ -225,7 +225,7 @@ def test_a_stored_point_is_asked_for_again_by_what_was_given(grid):
     plain = dataclasses.replace(closed_loop.experiment, grid={"tv": ["slot"]})
     request = read_request(plain, grid=grid)
     (point,) = request.points
-    settings = _fewest_settings(request.resolver, plain, point.identity)
+    settings = fewest_settings(request.resolver, plain, point.identity)
     assert read_request(plain, points=[settings]).points[0].identity == point.identity
     assert len(settings.keys() - {"world", "tv", "agent", "bonus"}) == len(
         grid.keys() - {"bonus", "tv", "world"}

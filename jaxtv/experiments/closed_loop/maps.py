@@ -17,10 +17,10 @@ from matplotlib.lines import Line2D
 
 from jaxtv.envs import Chart, charts
 from jaxtv.errors import InputError
-from jaxtv.experiments.closed_loop.ranking import by_merit
+from jaxtv.experiments.closed_loop.ranking import median_and_worst, run_title
 from jaxtv.experiments.closed_loop.visits import PERIODS
 from jaxtv.reports.drawing import MAX_PANELS, Plot
-from jaxtv.reports.tables import first_groups, point_text
+from jaxtv.reports.tables import first_groups
 from jaxtv.stats.summaries import axes_of, groups_of, telling_axes
 from jaxtv.sweeps.store.artifacts import load_artifacts
 
@@ -170,15 +170,13 @@ def median_visits(table: pd.DataFrame, folder: Path) -> Iterator[Plot]:
     shown, note = first_groups(table, axes, MAX_PANELS)
     runs, groups = [], list(groups_of(shown, axes))
     for point, rows in groups:
-        ranked = by_merit(rows)
-        for seed, row in ("median seed", ranked.iloc[len(ranked) // 2]), ("seed", rows.iloc[0]):
+        for role, row in median_and_worst(rows)[0], ("seed", rows.iloc[0]):
             try:
                 kept = load_artifacts(folder, row)
             except InputError:  # a sweep need not keep artifacts
                 continue
             if "visits" in kept:
-                title = ", ".join(filter(None, [point_text(point), f"{seed} {row['seed']}"]))
-                runs.append((title, Visits.read(kept["visits"])))
+                runs.append((run_title(point, role, row), Visits.read(kept["visits"])))
             break
     if runs:
         caption = "Where each agent was in the first, the middle and the last tenth of training."

@@ -80,11 +80,12 @@ class OpenFolder:
     def _refuse_unless_unchanged(self, cause: str, points: Sequence[Point]) -> None:
         """A program that is new to the folder might hold the edit, so only stored ones may grow."""
         check, last = CodeCheck(self.manifest, *self._compared), len(self.manifest.code)
-        changes, stored = check.changes(self.rows), check.entries(last)
+        changes = check.changes(self.rows)
+        intact = check.intact(changes, last)
         named, cause = self._names(changes), next(iter(changes.values()), cause)
-        is_known = (p.static in stored and not check.change(p.identity, last) for p in points)
+        is_known = (p.static in intact and not check.change(p.identity, last) for p in points)
         if changes and points and all(is_known):
-            self.entries = stored
+            self.entries = check.entries(last)
             problem = f"{self._folder.path} holds rows of {named} from {cause}"
             warnings.warn(f"{problem}; rerun_changed runs them again", stacklevel=2)
             return

@@ -15,6 +15,7 @@ from jaxtv._util.files import write_atomically
 from jaxtv.errors import InputError
 from jaxtv.sweeps.store.artifact_files import artifact_path, find_file, is_own_code
 from jaxtv.sweeps.store.folder import Folder
+from jaxtv.sweeps.store.migrations import ARTIFACT_DEFAULTS
 from jaxtv.sweeps.store.origins import Origin
 from jaxtv.types import PyTree
 
@@ -62,10 +63,12 @@ def load_artifacts(
     except (zipfile.BadZipFile, ValueError, EOFError) as error:
         fix = "delete it and run the sweep again with artifacts all"
         raise InputError(f"{path} is damaged ({error}): {fix}") from None
-    if "code" in arrays and not is_own_code(source, Origin.decode(arrays.pop("code").tobytes())):
+    code = arrays.pop("code", None)
+    if code is not None and not is_own_code(source, Origin.decode(code.tobytes())):
         fix = "move it away and run the sweep again with artifacts all"
         raise InputError(f"{path} is from other code than this folder's rows: {fix}")
     if like is not None:
+        arrays = (jax.tree.map(np.float32, ARTIFACT_DEFAULTS) if code is None else {}) | arrays
         return jax.tree.map_with_path(lambda path, _: arrays[_entry_name(path)], like)
     return _nest({tuple(name.split("/")[1:]): array for name, array in arrays.items()})
 

@@ -61,6 +61,10 @@ class CodeCheck:
         causes = {programs[pair]: cause for pair in stored if (cause := self.change(*pair))}
         return {pair: causes[program] for pair, program in programs.items() if program in causes}
 
+    def intact(self, changes: Changes, version: int) -> set[str]:
+        """The static values of that version's programs in which no stored point has changed."""
+        return self.entries(version).keys() - {self._static(x) for x, n in changes if n == version}
+
     def can_run(self, identity: str) -> bool:
         with contextlib.suppress(InputError):
             return bool(self.point(identity).identity == identity)

@@ -60,6 +60,10 @@ _FIRST_BONUSES: dict[str, Values] = {
 # A user's bonus that has one of these may inherit a default that has changed.
 _FIRST_UNKNOWN = "bonus.features.hidden", "bonus.hidden"
 
+# An artifact of either release may lack these. E3B stored no typical step, which it does not use.
+
+ARTIFACT_DEFAULTS = {"artifacts/bonus_state/kept": 1.0}
+
 
 def migrate(manifest: Any) -> None:
     """Makes a `Manifest` what this release would have written. A second time changes nothing."""

@@ -54,7 +54,7 @@ def suggestions_for(world: Any) -> dict[str, Any]:
 
 def has_many_levels(world: Any) -> bool:
     """Then a state's number does not say which level it is in."""
-    return isinstance(_bare(world), MiniGrid | HasUnseenLevels)
+    return getattr(world, "has_levels", False) or isinstance(_bare(world), HasUnseenLevels)
 
 
 def _bare(world: Any) -> Any:
