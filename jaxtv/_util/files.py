@@ -51,6 +51,11 @@ class OwnFiles:
             path = path.with_suffix(f".jaxtv{path.suffix}")
         return path
 
+    def remove_all(self) -> None:
+        """Those that are just as jaxtv wrote them."""
+        for path in [path for path in self.folder.iterdir() if self.may_write(path.name)]:
+            path.unlink()
+
     def write(self, name: str, contents: bytes | memoryview) -> None:
         if (path := self.path_of(name)).name != name:
             problem = "is not as a report left it, and stays"

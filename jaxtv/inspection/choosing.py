@@ -17,6 +17,8 @@ _NAMED = "task", "world", "tv", "agent", "bonus"
 class Chosen(NamedTuple):
     title: str
     row: pd.Series
+    setting: int  # its number
+    turn: int  # among that setting's runs
 
 
 def choose_runs(
@@ -34,8 +36,8 @@ def choose_runs(
             ("seed", row) for seed in seeds for _, row in rows[rows["seed"] == seed].iterrows()
         ]
         for turn, (role, row) in enumerate(named if seeds else median_and_worst(rows)):
-            wanted.append((turn, number, Chosen(run_title(point, role, row), row)))
-    first = sorted(wanted, key=lambda each: each[:2])[:limit]
+            wanted.append(Chosen(run_title(point, role, row), row, number, turn))
+    first = sorted(wanted, key=lambda each: (each.turn, each.setting))[:limit]
     merits = ", then ".join(merits_of(table))
     shared = {
         name: table[name].iloc[0] for name in _NAMED if name in table and table[name].nunique() == 1
@@ -44,4 +46,4 @@ def choose_runs(
     notes += [f"Seeds are ranked by {merits}."] if merits and not seeds else []
     if len(wanted) > limit:
         notes.append(f"{limit} of {len(wanted):,} runs are shown: use --where, or raise --runs.")
-    return [each[2] for each in sorted(first, key=lambda each: each[1::-1])], " ".join(notes)
+    return sorted(first, key=lambda each: (each.setting, each.turn)), " ".join(notes)

@@ -1,6 +1,7 @@
 """All that the page shows of a trained agent, as one pure function."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -16,14 +17,14 @@ from jaxtv.envs.abilities import Charted, Renders, episode_length_of
 from jaxtv.envs.charts import GOAL, OPEN
 from jaxtv.envs.rollouts import rendered
 from jaxtv.experiments.closed_loop.assembly import Parts
-from jaxtv.experiments.closed_loop.visits import Plan, has_levels
+from jaxtv.experiments.closed_loop.visits import Places, has_levels
 from jaxtv.inspection.runs import TrainedBonus
 from jaxtv.observations import as_one_array
 from jaxtv.types import Discrete, PyTree, Transition
 
 FILM_STEPS, EPISODES, STATES = 200, 16, 2048
 _LONGEST_PLAY, _FEW_EPISODES, _STATES_AT_ONCE = 1024, 4, 256
-_MOST_ACTIONS, _PICTURE_SCALE = 24, 10
+_MOST_ACTIONS, _PICTURE_SCALE, _PRESSES = 24, 10, 16
 
 
 class Film(NamedTuple):
@@ -46,18 +47,19 @@ class Measured(NamedTuple):
     places: Array | None = None  # [state, 2]
     pay: Array | None = None  # [state, action], raw
     screens: Array | None = None  # [state, entries]
+    shows: Array | None = None  # [state] bool, the screen is in view
     features: Array | None = None  # [trained or not, screen or another, state, features]
 
 
 def measure(parts: Parts, policies: PyTree, trained: PyTree, untrained: PyTree) -> Measured:
     """`policies` are stacked parameters, the trained last. The others are states of the bonus."""
-    world, plan, keys = parts.world, Plan(parts.world), jax.random.split(jax.random.key(0), 5)
+    world, places, keys = parts.world, Places(parts.world), jax.random.split(jax.random.key(0), 5)
     has_bonus, has_tv = not isinstance(parts.bonus, NoBonus), isinstance(world, WithTV)
     first, played = _play(keys[0], parts, policies)
     latest = jax.tree.map(lambda leaf: leaf[-1], played)
     found = Measured(_film(parts, jax.tree.map(lambda x: x[:FILM_STEPS, 0], latest), trained))
-    if plan:
-        found = found._replace(chart=plan.chart(first))
+    if places.exist:
+        found = found._replace(chart=places.chart(first))
         visits, presses = jax.vmap(lambda steps: _count(world, found.chart, steps))(played)
         found = found._replace(visits=visits, presses=presses if has_tv else None)
     if not has_bonus:
@@ -70,15 +72,18 @@ def measure(parts: Parts, policies: PyTree, trained: PyTree, untrained: PyTree) 
     redrawn = [states]
     if has_tv:
         screen_keys = jax.random.split(keys[2], (2, len(jax.tree.leaves(states)[0])))
-        redrawn = [jax.vmap(world.redraw)(each, states) for each in screen_keys]
-        found = found._replace(screens=jax.vmap(world.screen)(redrawn[0]))
+        redrawn = [jax.vmap(partial(_with_new_screen, world))(each, states) for each in screen_keys]
+        screens, shows = (jax.vmap(read)(redrawn[0]) for read in (world.screen, world.is_visible))
+        found = found._replace(screens=screens, shows=shows)
     if encode := getattr(parts.bonus, "encode", None):
         obs = jax.vmap(jax.vmap(world.observe))(_stacked(redrawn))
-        each = jax.vmap(lambda state: jax.vmap(lambda batch: encode(state, batch))(obs))
+        each = jax.vmap(
+            lambda state: jax.vmap(lambda batch: encode(state, batch))(obs), axis_size=2
+        )
         found = found._replace(features=each(_stacked([trained, untrained])))
     params = jax.tree.map(lambda leaf: leaf[-1], policies)
     return found._replace(
-        places=jax.vmap(plan.place)(states) if plan else None,
+        places=jax.vmap(places.place)(states) if places.exist else None,
         pay=_pay(keys[3], parts, params, trained, redrawn[0]),
     )
 
@@ -114,7 +119,9 @@ def _play(key: Array, parts: Parts, policies: PyTree) -> tuple[PyTree, Transitio
     episodes: Episodes = begin(reset_key, world, policy, count)[0]
     if has_levels(world):
         episodes = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf[:1], leaf.shape), episodes)
-    length = min(episode_length_of(world) or longest, longest) if Plan(world).is_chart else longest
+    length = (
+        min(episode_length_of(world) or longest, longest) if Places(world).is_chart else longest
+    )
 
     def steps_of(params: PyTree) -> Transition:
         return collect_rollout((keys[0], keys[1]), world, policy, params, episodes, length)[1].steps
@@ -126,7 +133,7 @@ def _count(world: Any, chart: Any, steps: Transition) -> tuple[Array, Array]:
     """The visits and the presses of each first episode."""
     ended = steps.terminated | steps.truncated
     counts = (ended.cumsum(axis=0) == ended).astype(jnp.float32)
-    cells = jax.vmap(jax.vmap(Plan(world).place))(steps.extras["next_state"]).astype(jnp.int32)
+    cells = jax.vmap(jax.vmap(Places(world).place))(steps.extras["next_state"]).astype(jnp.int32)
     visits = jnp.zeros(chart.tiles.shape, jnp.float32).at[cells[..., 0], cells[..., 1]].add(counts)
     pressed = world.button.is_pressed(steps.action) if isinstance(world, WithTV) else False
     return visits, counts.sum(where=pressed)
@@ -151,6 +158,18 @@ def _film(parts: Parts, steps: Transition, bonus_state: PyTree) -> Film:
         place,
         picture,
     )
+
+
+def _with_new_screen(world: WithTV, key: Array, state: PyTree) -> PyTree:
+    """After a reset and some presses, since a TV may begin with a blank one."""
+    reset_key, step_key = jax.random.split(key)
+
+    def press(screen: PyTree, key: Array) -> tuple[PyTree, None]:
+        keys = world.tv.keys_for(jax.random.fold_in(key, 0), key)
+        return world.tv.step(keys, screen, jnp.asarray(world.press), jnp.ones((), bool)), None
+
+    presses = jax.random.split(step_key, _PRESSES)
+    return state._replace(tv=jax.lax.scan(press, world.tv.reset(reset_key), presses)[0])
 
 
 def _everywhere(key: Array, world: Any, first: PyTree) -> PyTree:

@@ -6,6 +6,7 @@ from jaxtv.inspection.measuring import Measured
 from jaxtv.probes import regression_probe
 from jaxtv.reports.tables import MISSING, Cell, TextTable
 
+_FEWEST_STATES = 30
 _NOTE = (
     "R² is that of a linear probe on held-out states: 1 is a perfect reading, and 0 or less is "
     "none. Shuffled features are matched with the wrong states."
@@ -15,28 +16,35 @@ _OF_VARIANCE = " The last column is the share of their variance that a new scree
 
 def probe_table(measured: Measured, has_position: bool) -> TextTable | None:
     """None if there is nothing to read."""
-    given = {"position": measured.places if has_position else None, "screen": measured.screens}
-    targets = {n: np.asarray(x, float) for n, x in given.items() if x is not None}
-    targets = {name: x[:, x.std(axis=0) > 0] for name, x in targets.items() if x.std(axis=0).any()}
-    if measured.features is None or not targets:
+    if measured.features is None:
         return None
     trained, untrained = (
         np.reshape(x, (*x.shape[:2], -1)).astype(float) for x in measured.features
     )
     shuffled = trained[:1, np.random.default_rng(0).permutation(trained.shape[1])]
-    rows = []
-    for name, features in {
-        "trained": trained,
-        "untrained": untrained,
-        "shuffled": shuffled,
-    }.items():
-        numbers = [np.nanmean(regression_probe(features[0], each).r2) for each in targets.values()]
-        numbers += [screen_share(features)] if "screen" in targets else []
-        rows.append([Cell(name), *(Cell(MISSING if np.isnan(x) else f"{x:z.2f}") for x in numbers)])
-    columns = [f"{name}, R²" for name in targets]
-    if "screen" not in targets:
-        return TextTable("", ["features"], columns, rows, _NOTE)
-    return TextTable("", ["features"], [*columns, "screen's share"], rows, _NOTE + _OF_VARIANCE)
+    kinds = {"trained": trained, "untrained": untrained, "shuffled": shuffled}
+    columns, note = dict[str, list[float]](), _NOTE
+    if has_position and _varies(places := np.asarray(measured.places)):
+        columns["position, R²"] = [_r2(each[0], places) for each in kinds.values()]
+    # Out of view a screen is blank, so the position alone would tell something of it.
+    shows = np.asarray(measured.shows)
+    if measured.screens is not None and _varies(screens := np.asarray(measured.screens)[shows]):
+        columns["screen, R²"] = [_r2(each[0, shows], screens) for each in kinds.values()]
+        columns["screen's share"] = [screen_share(each[:, shows]) for each in kinds.values()]
+        note += _OF_VARIANCE
+    rows = [
+        [Cell(name), *(Cell(MISSING if np.isnan(x) else f"{x:z.2f}") for x in numbers)]
+        for name, *numbers in zip(kinds, *columns.values(), strict=True)
+    ]
+    return TextTable("", ["features"], list(columns), rows, note) if columns else None
+
+
+def _varies(targets: np.ndarray) -> bool:
+    return len(targets) >= _FEWEST_STATES and bool(np.ptp(targets, axis=0).any())
+
+
+def _r2(features: np.ndarray, targets: np.ndarray) -> float:
+    return float(np.nanmean(regression_probe(features, targets).r2))
 
 
 def screen_share(features: np.ndarray) -> float:

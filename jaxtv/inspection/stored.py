@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 
 from jaxtv import experiments
-from jaxtv.errors import InputError
+from jaxtv.config.options import Option
+from jaxtv.config.schema import RESERVED_COLUMNS
+from jaxtv.errors import InputError, unknown_name
 from jaxtv.experiments.closed_loop import ClosedLoopConfig
 from jaxtv.experiments.closed_loop.assembly import Parts, build
 from jaxtv.experiments.closed_loop.protocol import Keys
@@ -52,12 +54,17 @@ class StoredRuns:
         self._resolver, programs = Resolver(self._experiment), Programs(self._experiment.run)
         self._resolver.settle = programs.settled
         self._check = CodeCheck(manifest, self._experiment, self._resolver, [], programs.of)
+        self._columns = [*RESERVED_COLUMNS, *manifest.options, *manifest.metrics]
         self._upgrades, self._rows = manifest.upgrades, self.folder.read_chunks(manifest)
 
     def find(self, row: Row) -> StoredRun:
         if not isinstance(row, Mapping | pd.Series) or "seed" not in row:
             raise InputError("give one row, such as table.iloc[0], or a dict with a seed")
-        identity, seed = find_point(self.folder, row), int(row["seed"])
+        for name in () if isinstance(row, pd.Series) else row:
+            if name not in self._columns:
+                raise unknown_name("column", name, self._columns)
+        seed = Option(int, minimum=0).read("seed", row["seed"])
+        identity = find_point(self.folder, row)
         identity = self._upgrades.get(identity, identity)
         run = run_ids(self._rows.number([identity]), np.array([seed]))
         if not len(versions := self._rows.versions()[self._rows.ids() == run]):

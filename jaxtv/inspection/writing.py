@@ -71,12 +71,18 @@ def inspect(
         with writing_into(target):
             (target / "inspect").mkdir(parents=True, exist_ok=True)
         files, sections, maps = OwnFiles(target / "inspect"), [], []
+        files.remove_all()
         for number, (run, finish, change) in enumerate(started, 1):
             examined = finish()
             sections.append(_section(run, examined, files, number) | {"change": change})
             maps += [(run.title, examined)] if examined.visits else []
         overview = _overview(maps, files) if maps else None
-    shown = {"name": stored.name, "how": how, "overview": overview, "runs": sections}
+    shown = {
+        "name": f"Inside {stored.folder.path.resolve().name}",
+        "how": how,
+        "overview": overview,
+        "runs": sections,
+    }
     OwnFiles(target).write("inspect.html", render("inspect.html", **shown, warnings=problems))
     return OwnFiles(target).path_of("inspect.html")
 

@@ -37,6 +37,8 @@ class Estimated(Selection):
 
     def other_axes(self, placed: Any) -> list[str]:
         self.require_one_place(placed)
+        if len(self.table) == 1:  # which would otherwise have no name
+            return [name for name in self._settings if name not in (*placed, *self.pool)]
         return telling_axes(self.table, self._settings, [*placed, *self.pool])
 
     def estimates(self, by: list[str], metric: str) -> list[Estimate]:
@@ -44,6 +46,7 @@ class Estimated(Selection):
         self.warn_of_gaps(by, metric)
         found, is_bounded = [], metric == self._estimate
         for point, rows in groups_of(self.table, by):
+            rows = rows.dropna(subset=metric) if rows[metric].notna().any() else rows
             ends = [numbers_of(rows, name).mean() if is_bounded else np.nan for name in _ENDS]
             found.append(
                 Estimate(point, Mark(numbers_of(rows, metric).mean(), ends[0], ends[1]), 0)

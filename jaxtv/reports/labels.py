@@ -14,6 +14,7 @@ from jaxtv.reports.tables import MATHS, MISSING, value_text
 from jaxtv.stats.columns import CURVE, CURVE_X
 
 _MAX_LABELLED_VALUES = 1000
+_NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 
 
 class Labels:
@@ -96,7 +97,9 @@ def _keys_in(table: pd.DataFrame) -> Iterator[Any]:
 
 
 def _key(name: Any) -> str:
-    return spelled(_text(name))
+    """A number is the same however it is written."""
+    text = _text(name)
+    return _text(float(text)) if _NUMBER.fullmatch(text) else spelled(text)
 
 
 def _is_word(value: Any) -> bool:

@@ -28,7 +28,7 @@ from jaxtv.reports.labels import for_figure
 from jaxtv.reports.marks import Mark, draw_curve, draw_series
 from jaxtv.reports.palette import COLOURS, colours_of
 from jaxtv.reports.selecting import Estimate, Selection
-from jaxtv.reports.tables import MATHS
+from jaxtv.reports.tables import MATHS, value_text
 from jaxtv.stats.aggregates import Names, Normalize, performance_profile
 from jaxtv.stats.columns import CURVE
 from jaxtv.stats.summaries import CODE, TASKS, groups_of, holds_numbers
@@ -273,6 +273,10 @@ def _draw_estimates(
         draw_series(panel, [(x, y.mark.drawable()) for x, y in zip(at, own, strict=True)], **look)
     if is_scale:
         label_option_axis(panel, across[0], column)
+        values = [point[across[0]] for point in levels.values() if _is_number(point[across[0]])]
+        names = [chosen.label(value, across[0]) for value in values]
+        if names != list(map(value_text, values)):
+            _set_ticks(panel, values, names)
         return
     names = [
         chosen.label(point[across[0]], across[0]) if across else "" for point in levels.values()
@@ -280,11 +284,19 @@ def _draw_estimates(
     room = panel.get_position().width * panel.figure.get_figwidth() / len(names)  # type: ignore[union-attr]
     is_tight = INCHES_PER_CHARACTER * max(map(len, names)) > room
     slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+    _set_ticks(panel, range(len(names)), names, **slant if is_tight else {})
+    panel.set_xlim(-0.5, len(names) - 0.5)
+
+
+def _is_number(value: Any) -> bool:
+    return not (isinstance(value, str) or pd.isna(value))
+
+
+def _set_ticks(panel: Axes, places: Sequence[float], names: list[str], **look: Any) -> None:
     texts, has_maths = zip(*map(for_figure, names), strict=True)
-    panel.set_xticks(range(len(names)), texts, **slant if is_tight else {})
+    panel.set_xticks(places, texts, **look)
     for tick, is_parsed in zip(panel.get_xticklabels(), has_maths, strict=True):
         tick.set_parse_math(is_parsed)
-    panel.set_xlim(-0.5, len(names) - 0.5)
 
 
 def _warn_of_gaps(chosen: Selection, found: list[Estimate], metric: str) -> None:

@@ -116,7 +116,8 @@ def text_table(
 
 def _lowest_is_best(chosen: Selection, metric: str, best: Best | None) -> bool:
     is_gap = chosen.statistic_of(metric) == "optimality_gap"
-    return best == "lowest" if best else is_gap or is_cost(chosen.table, metric)
+    is_time = chosen.table[metric].isin([np.inf]).any()  # to a threshold that some never reached
+    return best == "lowest" if best else is_gap or is_time or is_cost(chosen.table, metric)
 
 
 def _best(rivals: dict[str, Estimate], sign: int) -> list[str]:
@@ -125,7 +126,7 @@ def _best(rivals: dict[str, Estimate], sign: int) -> list[str]:
     That interval is made from the two that face each other (Zou and Donner 2008).
     """
     merits = {key: sign * x.mark.value for key, x in rivals.items() if not np.isnan(x.mark.value)}
-    if not merits:
+    if len(merits) < 2:
         return []
 
     def reach(key: str, direction: int) -> float:
@@ -139,7 +140,10 @@ def _best(rivals: dict[str, Estimate], sign: int) -> list[str]:
         key
         for key, merit in merits.items()
         if merit == merits[leader]
-        or merits[leader] - merit <= np.hypot(reach(leader, -sign), reach(key, sign))
+        or (
+            np.isfinite(gap := merits[leader] - merit)
+            and gap <= np.hypot(reach(leader, -sign), reach(key, sign))
+        )
     ]
 
 
@@ -152,7 +156,8 @@ def _cell(estimate: Estimate | None, error: float | None, usual: int, digits: in
     if estimate is None:
         return Cell(MISSING)
     ends = estimate.mark[:3] if error is None else (estimate.mark.value, np.nan, np.nan)
-    text = to_places(max(usual, _places_for(ends, significant=2)) if digits is None else digits)
+    needed = max(usual, _places_for(ends, significant=2), _places_for([error or 0], significant=1))
+    text = to_places(needed if digits is None else digits)
     cell = estimate_cell(
         ends, text, *[f"{estimate.diverged:,} diverged"] if estimate.diverged else []
     )

@@ -130,8 +130,14 @@ def test_each_setting_shows_its_median_before_any_shows_its_worst(mine):
 
 def test_the_probes_tell_features_of_the_place_from_those_of_the_screen():
     places, *screens = np.random.default_rng(0).normal(size=(3, 2000, 2))
-    features = np.array([[places, places], screens])
-    table = probe_table(Measured(None, places=places, screens=screens[0], features=features), True)
+    shows = places[:, 0] > 0
+    features, screens = (
+        np.array([[places, places], screens]),
+        np.where(shows[:, None], screens[0] + 5, 0),
+    )
+    table = probe_table(
+        Measured(None, places=places, screens=screens, shows=shows, features=features), True
+    )
     read = [[float(cell.value.replace("–", "0")) for cell in row[1:]] for row in table.rows]
     np.testing.assert_allclose(read, [[1, 0, 0], [0, 1, 1], [0, 0, 0]], atol=0.05)
 

@@ -54,9 +54,11 @@ def test_the_controls_reach_the_bonus_through_vec_normalize(vec_env, tmp_path):
     assert env.step(np.array([1, 0]))[1].tolist() == [6, 5]
 
 
-@pytest.mark.parametrize("learner", ["PPO", "SAC"])
-def test_the_example_trains_on_the_bonus(vec_env, learner):
-    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "sb3_mountain_car.py"))
-    model = example["train"](learner, seed=0, steps=4096)
-    buffer = model.rollout_buffer if learner == "PPO" else model.replay_buffer
-    assert (buffer.rewards > 0).sum() > 20  # so far from its flag, the world only charges
+@pytest.mark.parametrize(("learner", "usual_reward"), [("PPO", 0), ("DQN", -1)])
+def test_the_example_trains_on_the_bonus(vec_env, learner, usual_reward):
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "sb3_sparse.py"))
+    model = example["LEARNERS"][learner](seed=0, steps=4096, alone=False)
+    rewards = (
+        model.rollout_buffer.rewards if learner == "PPO" else model.replay_buffer.rewards[:256]
+    )
+    assert (rewards[-32:] > usual_reward).mean() > 0.9

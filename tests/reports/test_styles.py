@@ -41,6 +41,13 @@ def test_a_label_can_name_the_value_of_one_column(key):
     assert typed == {("bonus", "none"): "PPO", "gain": "y=x"}
 
 
+def test_a_number_is_labelled_however_it_is_written():
+    table = runs(a=1).assign(rate=[1e-4] * 4 + [0.1] * 4).drop(columns="tv")
+    labels = typed_labels(table, [("rate", "1e-4=slow")])
+    (panel,) = jaxtv.plot(table, "gain", x="rate", labels=labels).axes
+    assert [tick.get_text() for tick in panel.get_xticklabels()] == ["slow", "0.1"]
+
+
 def test_only_a_label_holds_maths_and_only_when_asked():
     table, labels = runs(**{"a": 1, "$b_1$": 2}), {"a": r"$\beta_1$ & \$5", "gain": "$R^2$"}
     latex = jaxtv.tabulate(table, "gain", labels=labels, math=True)
@@ -63,6 +70,10 @@ def test_bold_is_the_best_and_whatever_cannot_be_told_from_it():
     assert bold(table, bold="column") == ["a", "b"]
     assert bold(table, bold="column", best="lowest") == ["b", "c"]
     assert bold(table.rename(columns={"gain": "loss"}), "loss", bold="column") == ["b", "c"]
+    assert bold(table.replace({"gain": {11: np.inf}}), bold="column", statistic="mean") == [
+        "b",
+        "c",
+    ]
     assert bold(table, bold="row") == bold(table[table["seed"] == 0], bold="column") == [*"abc"]
     assert bold(table.assign(gain=table["bonus"].map(ord)), bold="column") == ["c"]
     assert r"\textbf{" in jaxtv.tabulate(table, "gain", bold="column")

@@ -7,7 +7,9 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from jaxtv import Experiment, InputError, load, load_artifacts, sweep
+from jaxtv.sweeps.execute.launch import Launch
 from jaxtv.sweeps.store.changes import name_settings
+from jaxtv.sweeps.store.rows import Rows
 from tests.sweeps.test_folder import contents, runs_per_launch
 
 pytestmark = pytest.mark.filterwarnings("ignore:the .* earlier runs of")
@@ -27,7 +29,7 @@ def study(mine, **declared):
 def test_only_the_edited_settings_run_again_and_their_rows_are_kept_aside(tmp_path):
     before = sweep(study(2), out=tmp_path)
     stored = contents(tmp_path)
-    with pytest.raises(InputError, match="was edited, for method=mine: rerun_changed"):
+    with pytest.raises(InputError, match=r"rows of method=mine from .* edited. Give rerun_changed"):
         sweep(study(3), out=tmp_path)
     planned = sweep(study(3), out=tmp_path, rerun_changed=True, dry_run=True)
     assert planned["runs_to_do"].tolist() == [6, 0] and contents(tmp_path) == stored
@@ -45,9 +47,16 @@ def test_only_the_edited_settings_run_again_and_their_rows_are_kept_aside(tmp_pa
 
 
 @pytest.mark.parametrize("revision", [1, 2])
-def test_changed_rows_that_the_command_does_not_name_run_again_too(tmp_path, revision):
+@pytest.mark.parametrize("stop", [None, "add_job", "_store"])
+def test_changed_rows_that_the_command_does_not_name_run_again_too(
+    tmp_path, revision, stop, monkeypatch
+):
     sweep(study(2), out=tmp_path)
     edited = study(3, revision=revision)
+    if stop:
+        with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+            patch.setattr(Launch, stop, lambda *_: 1 / 0)
+            sweep(edited, grid={"scale": 1.0}, seeds=1, out=tmp_path, rerun_changed=True)
     assert len(sweep(edited, grid={"scale": 1.0}, seeds=1, out=tmp_path, rerun_changed=True)) == 2
     table = load(tmp_path).sort_values(["method", "scale", "seed"], ignore_index=True)
     assert_frame_equal(table, sweep(edited, grid={"method": ["baseline", "mine"]}))
@@ -69,9 +78,21 @@ def test_a_mixed_folder_is_left_with_the_present_codes_rows(tmp_path):
     sweep(study(3), seeds=4, out=tmp_path, allow_mixed_code=True)
     table = sweep(study(3), seeds=4, out=tmp_path, rerun_changed=True)
     assert table["x"].tolist() == sweep(study(3), seeds=4)["x"].tolist()
-    assert runs_per_launch(tmp_path) == [12, 4, 6]
+    assert runs_per_launch(tmp_path) == [12, 4, 6] and "code_version" not in load(tmp_path)
+    assert_frame_equal(sweep(study(3), seeds=4, out=tmp_path), table)
     with pytest.raises(InputError, match="give one"):
         sweep(study(3), allow_mixed_code=True, rerun_changed=True)
+
+
+def test_rows_whose_code_is_only_missing_are_not_replaced(tmp_path):
+    def run(key, config):
+        return {"x": config["f"](jax.random.normal(key))}
+
+    sweep(run, {"f": abs}, grid={"f": [abs, jax.nn.relu]}, seeds=1, out=tmp_path)
+    stored = contents(tmp_path)
+    with pytest.raises(InputError, match=r"add this function.*mend that first"):
+        sweep(run, {"f": abs}, seeds=1, out=tmp_path, rerun_changed=True)
+    assert contents(tmp_path) == stored
 
 
 def test_an_artifact_that_other_code_made_is_refused(tmp_path):
@@ -85,6 +106,8 @@ def test_an_artifact_that_other_code_made_is_refused(tmp_path):
 
 def test_settings_are_named_by_the_options_that_set_them_apart():
     stored = [f'{{"a": "{a}", "b": {b}, "c": 0}}' for a in "xy" for b in (1, "null")]
-    assert name_settings(stored[:2], stored) == "a=x"
-    assert name_settings(stored[1:3], stored) == "a=x b=none, a=y b=1"
-    assert name_settings(stored, stored) == "every setting"
+    rows = Rows()
+    rows.add(rows.chunk(rows.number(stored) << 32, {}, 1), {})
+    assert name_settings(stored[:2], rows) == "a=x"
+    assert name_settings(stored[1:3], rows) == "a=x b=none, a=y b=1"
+    assert name_settings(stored, rows) == "every setting"

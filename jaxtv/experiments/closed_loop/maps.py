@@ -77,8 +77,8 @@ def draw_chart(panel: Axes, chart: Chart, colours: np.ndarray | None = None) -> 
     area = np.pad(chart.beside_tv, 1)
     outline = (np.diff(area, axis=0)[:, :-1], np.diff(area, axis=1)[:-1])
     walls = _edges(chart.wall_below, chart.wall_beside, 0)
+    panel.add_collection(LineCollection(_edges(*outline, 1), colors=_TV, linestyles=":"))
     panel.add_collection(LineCollection(walls, colors=_WALL, linewidths=min(20 / side, 1.5)))
-    panel.add_collection(LineCollection(_edges(*outline, 1), colors=_TV, linewidths=1.5))
     for tile, (_, shape, colour) in _MARKERS.items():
         places = np.argwhere(tiles == tile) + 0.5 if tile != "start" else np.array([chart.start])
         if tile == charts.GOAL and len(places) and np.ptp(places, axis=0).max() <= 1:
@@ -111,7 +111,7 @@ def add_key(figure: Figure, shown: Sequence[Chart], **where: Any) -> None:
         if tile in tiles
     ]
     if any(np.any(chart.beside_tv) for chart in shown):
-        marks.append(Line2D([], [], color=_TV, label="TV"))
+        marks.append(Line2D([], [], color=_TV, linestyle=":", label="TV"))
     if marks:
         look: Any = {"columnspacing": 0.6, "handletextpad": 0.3, "handlelength": 1}
         figure.legend(handles=marks, ncols=3, fontsize="small", **look, **where)

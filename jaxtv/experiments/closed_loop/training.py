@@ -10,7 +10,7 @@ from jaxtv.agents import AgentState, Monitor
 from jaxtv.experiments.closed_loop.assembly import Parts
 from jaxtv.experiments.closed_loop.visits import (
     CountingVisits,
-    Plan,
+    Places,
     as_artifact,
     has_levels,
     last_updates,
@@ -50,7 +50,7 @@ def training_kernel(key: Array, parts: Parts, monitor: Monitor) -> Kernel:
 def training_artifacts(parts: Parts, state: TrainingState) -> dict[str, Any]:
     trained = state.agent
     artifacts = {"params": trained.params, "bonus_state": trained.bonus_state}
-    if Plan(parts.world):
+    if Places(parts.world).exist:
         one = jax.tree.map(lambda leaf: leaf[0], trained.episodes.worlds)
         artifacts["visits"] = as_artifact(parts.world, trained.monitored, one)
     return artifacts | ({"earlier_params": state.earlier_params} if has_levels(parts.world) else {})
@@ -58,7 +58,9 @@ def training_artifacts(parts: Parts, state: TrainingState) -> dict[str, Any]:
 
 def _counting(monitor: Monitor, parts: Parts) -> Monitor:
     return (
-        CountingVisits(monitor, parts.world, parts.agent.updates) if Plan(parts.world) else monitor
+        CountingVisits(monitor, parts.world, parts.agent.updates)
+        if Places(parts.world).exist
+        else monitor
     )
 
 

@@ -16,10 +16,10 @@ from jaxtv.envs.charts import OPEN, OUTSIDE
 from jaxtv.types import PyTree, Transition
 
 PERIODS = "early", "midway", "late"
-_ROW = 16  # numbered cells in a row of their plan, at least
+_ROW = 16  # numbered cells in a row of their chart, at least
 
 
-class Plan:
+class Places:
     """A world's own chart, or failing that its numbered cells in rows."""
 
     def __init__(self, world: Any) -> None:
@@ -31,7 +31,8 @@ class Plan:
             self._number, self._count = world.state_id, world.state_count
         self._columns = min(self._count, max(_ROW, math.isqrt(self._count)))
 
-    def __bool__(self) -> bool:
+    @property
+    def exist(self) -> bool:
         return self.is_chart or self._number is not None
 
     def chart(self, state: PyTree) -> Chart:
@@ -65,13 +66,13 @@ class Counted(NamedTuple):
 
 
 class CountingVisits:
-    """Any monitor, and a count of the steps that end in each cell of the world's `Plan`.
+    """Any monitor, and a count of the steps that end in each cell of the world's `Places`.
 
     Where levels differ, a cell is measured from its level's start, which is then the centre.
     """
 
     def __init__(self, monitor: Monitor, world: Any, updates: int) -> None:
-        self._monitor, self._world, self._plan = monitor, world, Plan(world)
+        self._monitor, self._world, self._places = monitor, world, Places(world)
         self._last = last_updates(updates)
 
     def start(self) -> Counted:
@@ -102,9 +103,9 @@ class CountingVisits:
         return self._monitor.evaluate(kept.monitored, bonus_state)
 
     def _cell(self, state: PyTree) -> Array:
-        place = self._plan.place(state)
+        place = self._places.place(state)
         if has_levels(self._world):
-            place += _counted_on(self._world, state).start - self._plan.chart(state).start
+            place += _counted_on(self._world, state).start - self._places.chart(state).start
         return place.astype(jnp.int32)
 
 
@@ -117,7 +118,7 @@ def as_artifact(world: Any, kept: Counted, state: PyTree) -> dict[str, Any]:
 
 
 def _counted_on(world: Any, state: PyTree) -> Chart:
-    chart = Plan(world).chart(state)
+    chart = Places(world).chart(state)
     if not has_levels(world):
         return chart
     sides = np.array(chart.tiles.shape)

@@ -16,6 +16,7 @@ experiment = Experiment(
     grid={"policy": ["curious", "random"]},
     seeds=100,
     headline=("coverage", "steps_to_50", "steps_to_90", "stopped_at", "memory_load", "press_rate"),
+    lower_is_better=("steps_to_50", "steps_to_90", "press_rate", "trapped"),
     compare=("policy", "curious", "random"),
     figures=LazyFunction(f"{__name__}.figures", "figures"),
 )

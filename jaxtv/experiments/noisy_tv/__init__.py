@@ -15,6 +15,7 @@ experiment = Experiment(
     NoisyTVConfig(),
     question="Does an inverse-dynamics encoder still ignore a noisy TV once it has a button?",
     grid={"d": [2, 4, 8, 32], "tv": ["frozen", "slot"]},
+    lower_is_better=("discovery_epoch",),
     headline=(
         "accuracy",
         "wall_accuracy",

@@ -337,10 +337,6 @@ class Launch:
         }
         manifest.options = list(dict.fromkeys([*manifest.options, *schema.all_options]))
         manifest.add_request([point.identity for point in self._points[: self._asked]], self._seeds)
-        requested = manifest.requested(self._rows) if self._again else ()
-        for point, seeds in self._again:
-            if not np.isin(run_ids(self._rows.number([point.identity]), seeds), requested).all():
-                manifest.add_request([point.identity], seeds)
         record = {
             "started": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
             "versions": provenance.package_versions(),

@@ -14,9 +14,9 @@ from jaxtv.sweeps.request.grids import Point
 from jaxtv.sweeps.request.reading import Request
 from jaxtv.sweeps.store import provenance
 from jaxtv.sweeps.store.artifact_files import stored_artifacts
-from jaxtv.sweeps.store.changes import Changes, CodeCheck, name_settings
+from jaxtv.sweeps.store.changes import CodeCheck, describe, name_settings
 from jaxtv.sweeps.store.folder import Folder, set_aside
-from jaxtv.sweeps.store.replacing import changed_chunks, set_rows_aside
+from jaxtv.sweeps.store.replacing import changed_chunks, join_last_code, next_home, set_rows_aside
 from jaxtv.sweeps.store.rows import run_ids
 
 
@@ -46,11 +46,10 @@ class OpenFolder:
         self.entries: dict[str, list[dict[str, Any]]] = {}
         self.again: list[tuple[Point, np.ndarray]] = []
 
+        if request.other_code == "rerun" and self.manifest.code:
+            self._replace_changed()
         cause = self._reconcile()
-        if request.other_code == "rerun" and (cause or self.manifest.code[1:]):
-            self._set_changed_aside()
-            cause = self._reconcile()
-        elif cause and request.other_code == "refuse":
+        if cause and request.other_code == "refuse":
             self._refuse_unless_unchanged(cause, points)
             cause = None
         self.code = None if cause or not self.manifest.code else self.manifest.code[-1]
@@ -82,49 +81,56 @@ class OpenFolder:
         check, last = CodeCheck(self.manifest, *self._compared), len(self.manifest.code)
         changes = check.changes(self.rows)
         intact = check.intact(changes, last)
-        named, cause = self._names(changes), next(iter(changes.values()), cause)
         is_known = (p.static in intact and not check.change(p.identity, last) for p in points)
+        problem = f"holds {describe(changes, self.rows) or f'rows from {cause}'}"
         if changes and points and all(is_known):
             self.entries = check.entries(last)
-            problem = f"{self._folder.path} holds rows of {named} from {cause}"
-            warnings.warn(f"{problem}; rerun_changed runs them again", stacklevel=2)
+            remedy = "rerun_changed runs them again"
+            warnings.warn(f"{self._folder.path} {problem}; {remedy}", stacklevel=2)
             return
-        problem = f"holds rows from {cause}" + (f", for {named}" if changes else "")
-        remedy = "rerun_changed sets them aside and runs them again"
-        remedy += "; or choose another folder, or allow_mixed_code"
-        raise OptionError("out", str(self._folder.path), f"{problem}: {remedy}")
+        remedy = "Give rerun_changed to replace them, or choose another folder, or allow_mixed_code"
+        raise OptionError("out", str(self._folder.path), f"{problem}. {remedy}")
 
-    def _set_changed_aside(self) -> None:
-        manifest, check = self.manifest, CodeCheck(self.manifest, *self._compared)
-        if not (changes := check.changes(self.rows)):
-            return
-        named = self._names(changes)
-        self._left_out, replaced = changed_chunks(self._folder, manifest, changes)
+    def _replace_changed(self) -> None:
+        """The runs to do again are noted in the manifest first, so an interruption loses none."""
+        folder, manifest = self._folder, self.manifest
+        check = CodeCheck(manifest, *self._compared)
+        self._read_again()
+        changes, stored = check.changes(self.rows), self.rows
+        for (identity, version), cause in changes.items():
+            if not check.is_at_hand(identity):
+                problem = f"holds {describe({(identity, version): cause}, stored)}"
+                raise OptionError("out", str(folder.path), f"{problem}: mend that first")
+        self._left_out, replaced = changed_chunks(folder, manifest, changes)
         self._read_again()
         runs = replaced.runs() - self.rows.runs()
-        if self._may_write:
-            home = set_rows_aside(self._folder, manifest, self._left_out, runs, replaced)
-            warnings.warn(
-                f"the {len(runs):,} earlier runs of {named} are now in {home}", stacklevel=2
-            )
+        owed = (runs | manifest.runs_asked_again()) - self.rows.runs()
+        lost = {identity for identity, _ in owed if not check.can_run(identity)}
+        seeds: dict[str, list[int]] = {identity: [] for identity in stored.identities}
+        for identity, seed in sorted(owed):
+            seeds[identity] += [] if identity in lost else [seed]
+        again = {identity: np.array(own) for identity, own in seeds.items() if own}
+        self.again = [(check.point(identity), own) for identity, own in again.items()]
+
+        if changes:
+            home, named = next_home(folder), name_settings({x for x, _ in changes}, stored)
+            fate = "are now in" if self._may_write else "would move to"
+            notice = f"the {len(runs):,} earlier runs of {named} {fate} {home}"
+            if lost:
+                notice += f"; {name_settings(lost, stored)} cannot be made as it was, and is left"
+            warnings.warn(notice, stacklevel=2)
+            manifest.ask_again(again)
+            if self._may_write:
+                folder.write_manifest(manifest)
+                set_rows_aside(folder, home, manifest, self._left_out, runs, replaced)
         for identity, version in changes:
             manifest.code[version - 1]["derived"].pop(identity, None)
-
-        dropped = set()
-        for identity, own in itertools.groupby(sorted(runs), key=lambda run: run[0]):
-            # A plan chose its points by what the earlier code did, and will choose anew.
-            if check.can_run(identity) and not self._request.experiment.plan:
-                self.again.append((check.point(identity), np.array([seed for _, seed in own])))
-            else:
-                dropped.add(identity)
-        manifest.withdraw(dropped - {identity for identity, _ in self.rows.runs()})
-        provenance.forget_unused_code(manifest, self.rows)
-        self._has_forgotten = True
+        manifest.withdraw(lost - {identity for identity, _ in self.rows.runs()})
+        self._has_forgotten = provenance.forget_unused_code(manifest, self.rows)
+        manifest.ask_again(again)  # a manifest with no rows left begins anew
+        if self._may_write and len(self.rows.origins) > 1:
+            join_last_code(folder, manifest)
         self._read_again()
-
-    def _names(self, changes: Changes) -> str:
-        stored = [point for version in self.rows.origins for point in self.rows.points_of(version)]
-        return name_settings(list(dict.fromkeys(point for point, _ in changes)), stored)
 
     def _set_aside_artifacts_without_rows(self) -> None:
         """Other code made them, and they would pass for those of the rows to come."""

@@ -2,9 +2,12 @@
 
 import contextlib
 import functools
+import itertools
 import json
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
+
+import numpy as np
 
 from jaxtv.errors import InputError
 from jaxtv.sweeps.compile.programs import Program
@@ -12,7 +15,7 @@ from jaxtv.sweeps.experiment import Experiment
 from jaxtv.sweeps.request.grids import Point, Resolver
 from jaxtv.sweeps.store import provenance
 from jaxtv.sweeps.store.manifest import Manifest
-from jaxtv.sweeps.store.rows import Rows
+from jaxtv.sweeps.store.rows import Rows, point_of
 
 _MOST_NAMED = 6
 
@@ -70,6 +73,21 @@ class CodeCheck:
             return bool(self.point(identity).identity == identity)
         return False
 
+    def is_at_hand(self, identity: str) -> bool:
+        """False where a point's code is only missing, such as a module that does not import."""
+        schema = self._resolver.schema
+        try:
+            self.point(identity)
+        except provenance.MissingFunction:
+            return False
+        except InputError:
+            try:
+                for choice in schema.parts.keys() & json.loads(identity).keys():
+                    schema.resolve({choice: json.loads(identity)[choice]})
+            except InputError:
+                return False
+        return True
+
     def _static(self, identity: str) -> str:
         return self.point(identity).static if self.can_run(identity) else identity
 
@@ -81,11 +99,20 @@ class CodeCheck:
         return entries
 
 
-def name_settings(changed: Collection[str], stored: Collection[str]) -> str:
-    """By as few options as tell these identities from the folder's others."""
+def describe(changes: Changes, rows: Rows) -> str:
+    by_cause: dict[str, set[str]] = {}
+    for (identity, _), cause in changes.items():
+        by_cause.setdefault(cause, set()).add(identity)
+    told = (f"rows of {name_settings(own, rows)} from {cause}" for cause, own in by_cause.items())
+    return ", and ".join(itertools.islice(told, _MOST_NAMED))
+
+
+def name_settings(changed: Collection[str], rows: Rows) -> str:
+    """By as few options as tell these identities from the others that have rows."""
+    stored = [rows.identities[number] for number in np.unique(point_of(rows.ids()))]
     ours, others = (
         [{name: json.dumps(x) for name, x in json.loads(each).items()} for each in identities]
-        for identities in (changed, set(stored) - set(changed))
+        for identities in (sorted(changed), set(stored) - set(changed))
     )
     if not others:
         return "every setting"

@@ -40,6 +40,11 @@ class Chunk(NamedTuple):
     origin: Origin | None
     path: Path
 
+    def as_version(self, code_version: int) -> pa.Table:
+        versions = pa.array(np.full(len(self.table), code_version, np.int32))
+        place = self.table.column_names.index("code_version")
+        return self.table.set_column(place, "code_version", versions)
+
 
 class Folder:
     def __init__(self, path: str | os.PathLike[str]) -> None:

@@ -75,12 +75,30 @@ class Manifest:
     def encode(self) -> bytes:
         return json.dumps(vars(self), indent=1).encode()
 
-    def add_request(self, identities: list[str], seeds: np.ndarray) -> None:
+    def add_request(self, identities: list[str], seeds: np.ndarray, **notes: Any) -> None:
         starts = np.flatnonzero(np.diff(seeds, prepend=-2) != 1)
         ranges = np.stack([seeds[starts], seeds[np.append(starts[1:], 0) - 1] + 1], axis=1)
-        request = {"points": identities, "seeds": ranges.tolist()}
+        request = {"points": identities, "seeds": ranges.tolist(), **notes}
         if request not in self.requests:
             self.requests.append(request)
+
+    def ask_again(self, seeds: dict[str, np.ndarray]) -> None:
+        """For these points' runs, whose rows have been set aside."""
+        by_seeds: dict[tuple[int, ...], list[str]] = {}
+        for identity, own in seeds.items():
+            by_seeds.setdefault(tuple(own.tolist()), []).append(identity)
+        for listed, identities in by_seeds.items():
+            self.add_request(identities, np.array(listed), again=True)
+
+    def runs_asked_again(self) -> set[tuple[str, int]]:
+        return {
+            (identity, seed)
+            for request in self.requests
+            if request.get("again")
+            for identity in request["points"]
+            for bounds in request["seeds"]
+            for seed in range(*bounds)
+        }
 
     def withdraw(self, identities: set[str]) -> None:
         """Stops expecting any run of these points."""

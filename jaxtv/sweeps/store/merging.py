@@ -5,9 +5,7 @@ import copy
 import os
 from collections.abc import Iterable
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from jaxtv._util.files import write_atomically
 from jaxtv.errors import InputError
@@ -126,6 +124,4 @@ def _copy_artifacts(source: Folder, target: Folder, replace: bool) -> None:
 
 def _copy_chunks(source: Folder, manifest: Manifest, versions: list[int], target: Folder) -> None:
     for chunk in source.own_chunks(manifest):
-        table, place = chunk.table, chunk.table.column_names.index("code_version")
-        version = np.full(len(table), versions[chunk.code_version - 1], np.int32)
-        target.write_chunk(table.set_column(place, "code_version", pa.array(version)), chunk.origin)
+        target.write_chunk(chunk.as_version(versions[chunk.code_version - 1]), chunk.origin)

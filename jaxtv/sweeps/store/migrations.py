@@ -25,7 +25,11 @@ _UNSAID = {
         "lower_is_better": [*_PRESSING, "press_ratio", "sensitivity"],
     },
     "gauntlet": {"lower_is_better": _PRESSING},
-    "explore": {"may_be_none": ["tv"]},
+    "explore": {
+        "may_be_none": ["tv"],
+        "lower_is_better": ["steps_to_50", "steps_to_90", "press_rate", "trapped"],
+    },
+    "noisy-tv": {"lower_is_better": ["discovery_epoch"]},
 }
 
 # Both stored the short names of the closed loop and the gauntlet, and no agent.

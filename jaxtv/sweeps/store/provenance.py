@@ -51,6 +51,10 @@ def describe_code(experiment: Experiment) -> dict[str, Any]:
     }
 
 
+class MissingFunction(OptionError):
+    """A stored point names a function that the request lacks."""
+
+
 class Comparison(NamedTuple):
     cause: str | None  # why the folder's rows came from other code, or None if they did not
     entries: dict[str, list[dict[str, Any]]] = {}  # then its programs, by their static values  # noqa: RUF012
@@ -205,7 +209,7 @@ class Rebuilder:
             if json.dumps(value) in originals:
                 settings[name] = originals[json.dumps(value)]
             elif any(map(callable, originals.values())):
-                raise OptionError(name, value, "add this function to the grid")
+                raise MissingFunction(name, value, "add this function to the grid")
             elif value is not None or not schema.options[name].applies:
                 settings[name] = value
         point = self._resolver(settings)

@@ -23,12 +23,21 @@ def changed_chunks(folder: Folder, manifest: Manifest, changes: Changes) -> tupl
     return paths, rows
 
 
-def set_rows_aside(
-    folder: Folder, manifest: Manifest, chunks: list[Path], runs: set[tuple[str, int]], rows: Rows
-) -> Path:
-    """Moves `chunks`, which hold `rows`, and the artifacts of `runs`. It gives their new folder."""
+def next_home(folder: Folder) -> Path:
     paths = (folder.path / "replaced" / str(number) for number in itertools.count(1))
-    target, record = Folder(next(p for p in paths if not p.exists())), copy.deepcopy(manifest)
+    return next(path for path in paths if not path.exists())
+
+
+def set_rows_aside(
+    folder: Folder,
+    home: Path,
+    manifest: Manifest,
+    chunks: list[Path],
+    runs: set[tuple[str, int]],
+    rows: Rows,
+) -> None:
+    """Moves `chunks`, which hold `rows`, and the artifacts of `runs`."""
+    target, record = Folder(home), copy.deepcopy(manifest)
     record.requests = []
     record.request_stored(rows)
     target.path.mkdir(parents=True)
@@ -37,4 +46,19 @@ def set_rows_aside(
     for path in (*artifacts, *chunks):  # in this order, no artifact outlives its row
         (target.path / path.parent.name).mkdir(exist_ok=True)
         path.rename(target.path / path.parent.name / path.name)
-    return target.path
+
+
+def join_last_code(folder: Folder, manifest: Manifest) -> None:
+    """For rows of several versions that all prove to be from the present code."""
+    last, version = manifest.code[-1], len(manifest.code)
+    earlier = [x for x in folder.own_chunks(manifest) if x.origin and x.code_version < version]
+    for chunk in earlier:
+        code = manifest.code[chunk.code_version - 1]
+        last["derived"] = code["derived"] | last["derived"]
+        for entry in code["programs"]:
+            is_its = chunk.origin and entry["fingerprint"] == chunk.origin.fingerprint
+            last["programs"] += [entry] if is_its and entry not in last["programs"] else []
+    folder.write_manifest(manifest)
+    for chunk in earlier:
+        folder.write_chunk(chunk.as_version(version), chunk.origin)
+        chunk.path.unlink()

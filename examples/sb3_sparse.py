@@ -1,0 +1,51 @@
+"""Stable-Baselines3 in two tasks that tell it nothing until it reaches a far goal.
+
+`python sb3_sparse.py PPO` trains in a point maze, and `DQN` in MountainCar. With `--alone` there is
+no bonus. The call of `with_bonus` is the only difference.
+"""
+
+import argparse
+
+import numpy as np
+import torch
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
+
+from jaxtv.envs import point_maze
+from jaxtv.interop import to_gymnasium, with_bonus
+
+
+def train_ppo(seed, steps, alone):
+    """The maze pays 1 at its goal."""
+    env = make_vec_env(lambda: to_gymnasium(point_maze("medium")), n_envs=16, seed=seed)
+    if not alone:
+        env = with_bonus(env, "rnd", coefficient=0.1)
+    env = VecNormalize(env, norm_reward=False)
+    return PPO("MlpPolicy", env, n_steps=128, batch_size=256, seed=seed).learn(steps)
+
+
+def train_dqn(seed, steps, alone):
+    """Each step costs 1, until the flag or the 200th."""
+    env = make_vec_env("MountainCar-v0", n_envs=16, seed=seed)
+    if not alone:
+        env = with_bonus(env, "rnd", coefficient=10)
+    env = VecNormalize(env, norm_reward=False)
+    settings = {"train_freq": 1, "batch_size": 64, "target_update_interval": 1000}
+    return DQN("MlpPolicy", env, 1e-3, **settings, seed=seed).learn(steps)
+
+
+LEARNERS = {"PPO": train_ppo, "DQN": train_dqn}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("learner", choices=LEARNERS)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--steps", type=int, default=150_000)
+    parser.add_argument("--alone", action="store_true")
+    options = parser.parse_args()
+    torch.set_num_threads(1)  # the networks are small
+    for seed in options.seeds:
+        model = LEARNERS[options.learner](seed, options.steps, options.alone)
+        returns = [episode["r"] for episode in model.ep_info_buffer]  # the world's own
+        print(f"seed {seed}: the last 100 episodes return {np.mean(returns):.2f}", flush=True)
