@@ -70,6 +70,7 @@ bench: $(VENV)/.peers-cpu $(VENV)/.torch
 	$(BIN)/python -m scripts.benchmarks.learners
 	$(BIN)/python -m scripts.benchmarks.bonuses
 	$(BIN)/python -m scripts.benchmarks.checkpoints
+	$(BIN)/python -m scripts.benchmarks.inspection
 else
 bench:  # of the CPU, and away from the accelerator's libraries
 	$(MAKE) bench ACCELERATOR=cpu VENV=$(VENV)-cpu

@@ -1,7 +1,7 @@
 """Stable-Baselines3 in two tasks that tell it nothing until it reaches a far goal.
 
-`python sb3_sparse.py PPO` trains in a point maze, and `DQN` in MountainCar. With `--alone` there is
-no bonus. The call of `with_bonus` is the only difference.
+`python sb3_sparse.py PPO` trains in MountainCar with continuous actions, and `DQN` with discrete
+ones. With `--alone` there is no bonus. The call of `with_bonus` is the only difference.
 """
 
 import argparse
@@ -12,16 +12,14 @@ from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
-from jaxtv.envs import point_maze
-from jaxtv.interop import to_gymnasium, with_bonus
+from jaxtv.interop import with_bonus
 
 
 def train_ppo(seed, steps, alone):
-    """The maze pays 1 at its goal."""
-    env = make_vec_env(lambda: to_gymnasium(point_maze("medium")), n_envs=16, seed=seed)
+    """Each push costs a little, and the flag pays 100."""
+    env = make_vec_env("MountainCarContinuous-v0", n_envs=16, seed=seed)
     if not alone:
-        env = with_bonus(env, "rnd", coefficient=0.1)
-    env = VecNormalize(env, norm_reward=False)
+        env = with_bonus(env, "e3b", coefficient=10)
     return PPO("MlpPolicy", env, n_steps=128, batch_size=256, seed=seed).learn(steps)
 
 
@@ -41,11 +39,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("learner", choices=LEARNERS)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
-    parser.add_argument("--steps", type=int, default=150_000)
+    parser.add_argument("--steps", type=int, default=300_000)
     parser.add_argument("--alone", action="store_true")
     options = parser.parse_args()
     torch.set_num_threads(1)  # the networks are small
     for seed in options.seeds:
         model = LEARNERS[options.learner](seed, options.steps, options.alone)
         returns = [episode["r"] for episode in model.ep_info_buffer]  # the world's own
-        print(f"seed {seed}: the last 100 episodes return {np.mean(returns):.2f}", flush=True)
+        print(f"seed {seed}: the last 16 episodes return {np.mean(returns[-16:]):.1f}", flush=True)
