@@ -1,7 +1,7 @@
 """Stable-Baselines3 in two tasks that tell it nothing until it reaches a far goal.
 
-`python sb3_sparse.py PPO` trains in MountainCar with continuous actions, and `DQN` with discrete
-ones. With `--alone` there is no bonus. The call of `with_bonus` is the only difference.
+`python sb3_sparse.py PPO` trains in four rooms, and `DQN` in MountainCar. With `--alone` there is
+no bonus. The call of `with_bonus` is the only difference.
 """
 
 import argparse
@@ -12,14 +12,16 @@ from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
-from jaxtv.interop import with_bonus
+from jaxtv.envs import four_rooms
+from jaxtv.interop import to_gymnasium, with_bonus
 
 
 def train_ppo(seed, steps, alone):
-    """Each push costs a little, and the flag pays 100."""
-    env = make_vec_env("MountainCarContinuous-v0", n_envs=16, seed=seed)
+    """The corner opposite the start, 40 steps away, pays 1."""
+    rooms = four_rooms(21, start=(0, 0), goal=(20, 20), episode_length=64)
+    env = make_vec_env(lambda: to_gymnasium(rooms), n_envs=16, seed=seed)
     if not alone:
-        env = with_bonus(env, "e3b", coefficient=10)
+        env = with_bonus(env, "rnd", coefficient=0.3)
     return PPO("MlpPolicy", env, n_steps=128, batch_size=256, seed=seed).learn(steps)
 
 
@@ -46,4 +48,4 @@ if __name__ == "__main__":
     for seed in options.seeds:
         model = LEARNERS[options.learner](seed, options.steps, options.alone)
         returns = [episode["r"] for episode in model.ep_info_buffer]  # the world's own
-        print(f"seed {seed}: the last 16 episodes return {np.mean(returns[-16:]):.1f}", flush=True)
+        print(f"seed {seed}: the last 16 episodes return {np.mean(returns[-16:]):.2f}", flush=True)

@@ -1,4 +1,4 @@
-"""Times `jaxtv inspect` beside the sweep that made its runs, and what recording the visits costs."""
+"""Times `jaxtv inspect` beside the sweep that made its runs, and the recording of visits."""
 
 import contextlib
 import statistics

@@ -61,4 +61,4 @@ def test_the_example_trains_on_the_bonus(vec_env, learner, usual_reward):
     rewards = (
         model.rollout_buffer.rewards if learner == "PPO" else model.replay_buffer.rewards[:256]
     )
-    assert (rewards[-32:] > usual_reward).sum() > 20  # so far from its flag, the world only charges
+    assert (rewards[-32:] > usual_reward).sum() > 20  # so far from its goal

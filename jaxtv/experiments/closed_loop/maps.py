@@ -79,6 +79,9 @@ def draw_chart(panel: Axes, chart: Chart, colours: np.ndarray | None = None) -> 
     walls = _edges(chart.wall_below, chart.wall_beside, 0)
     panel.add_collection(LineCollection(_edges(*outline, 1), colors=_TV, linestyles=":"))
     panel.add_collection(LineCollection(walls, colors=_WALL, linewidths=min(20 / side, 1.5)))
+    if len(cells := np.argwhere(chart.beside_tv)):
+        row, column = cells[abs(cells - cells.mean(axis=0)).sum(axis=1).argmin()] + 0.5
+        panel.text(column, row, "TV", color=_TV, size=7, weight="bold", ha="center", va="center")
     for tile, (_, shape, colour) in _MARKERS.items():
         places = np.argwhere(tiles == tile) + 0.5 if tile != "start" else np.array([chart.start])
         if tile == charts.GOAL and len(places) and np.ptp(places, axis=0).max() <= 1:
@@ -111,7 +114,7 @@ def add_key(figure: Figure, shown: Sequence[Chart], **where: Any) -> None:
         if tile in tiles
     ]
     if any(np.any(chart.beside_tv) for chart in shown):
-        marks.append(Line2D([], [], color=_TV, linestyle=":", label="TV"))
+        marks.append(Line2D([], [], color=_TV, linestyle=":", label="TV shows"))
     if marks:
         look: Any = {"columnspacing": 0.6, "handletextpad": 0.3, "handlelength": 1}
         figure.legend(handles=marks, ncols=3, fontsize="small", **look, **where)
@@ -119,11 +122,15 @@ def add_key(figure: Figure, shown: Sequence[Chart], **where: Any) -> None:
 
 def visits_figure(runs: Sequence[tuple[str, Visits]], note: str = "") -> Figure:
     """A strip of maps under each title. It is laid out by hand, which takes half the time."""
-    per_row = min(2, len(runs))
-    lines = textwrap.wrap(note, 75 * per_row)
+    extents = [extent_of(visits.chart.tiles != charts.OUTSIDE) for _, visits in runs]
+    is_wide = all(
+        across.stop - across.start >= 2 * (down.stop - down.start) for down, across in extents
+    )
+    per_row, width = (1, 2 * _PANEL) if is_wide else (min(2, len(runs)), _PANEL)
+    lines = textwrap.wrap(note, 150 if is_wide else 75 * per_row)
     titles = [textwrap.fill(title, 66) for title, _ in runs]
     heading = 0.28 + 0.16 * max(title.count("\n") + 1 for title in titles)
-    block = np.array([len(PERIODS) * (_PANEL + _GAP) + 0.3, heading + _PANEL + 0.3])
+    block = np.array([len(PERIODS) * (width + _GAP) + 0.3, heading + _PANEL + 0.3])
     size = block * [per_row, -(-len(runs) // per_row)] + [0, 0.6 + 0.15 * len(lines)]
     figure = Figure(tuple(size))
     figure.text(0.19 / size[0], 0.62 / size[1], "\n".join(lines), fontsize="small", va="bottom")
@@ -132,8 +139,8 @@ def visits_figure(runs: Sequence[tuple[str, Visits]], note: str = "") -> Figure:
         figure.text(left / size[0], (top - 0.06) / size[1], title, weight="bold", va="top")
         counts, chart = _near_the_start(visits, [each for _, each in runs])
         for place, (period, counted) in enumerate(zip(visits.periods, counts, strict=True)):
-            corner = left + place * (_PANEL + _GAP), top - heading - _PANEL
-            panel = figure.add_axes((*(corner / size), *(_PANEL / size)))
+            corner = left + place * (width + _GAP), top - heading - _PANEL
+            panel = figure.add_axes((*(corner / size), *([width, _PANEL] / size)))
             draw_chart(
                 panel, chart, HEAT(_SHARES(counted / counted.sum())) * (counted > 0)[..., None]
             )
