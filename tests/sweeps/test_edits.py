@@ -84,7 +84,7 @@ def test_a_mixed_folder_is_left_with_the_present_codes_rows(tmp_path):
         sweep(study(3), allow_mixed_code=True, rerun_changed=True)
 
 
-def test_rows_whose_code_is_only_missing_are_not_replaced(tmp_path):
+def test_rows_of_missing_code_or_of_another_experiment_are_not_replaced(tmp_path):
     def run(key, config):
         return {"x": config["f"](jax.random.normal(key))}
 
@@ -92,6 +92,8 @@ def test_rows_whose_code_is_only_missing_are_not_replaced(tmp_path):
     stored = contents(tmp_path)
     with pytest.raises(InputError, match=r"add this function.*mend that first"):
         sweep(run, {"f": abs}, seeds=1, out=tmp_path, rerun_changed=True)
+    with pytest.raises(InputError, match="experiment 'run', and this is 'study': choose another"):
+        sweep(study(2), out=tmp_path, rerun_changed=True)
     assert contents(tmp_path) == stored
 
 

@@ -46,9 +46,13 @@ class OpenFolder:
         self.entries: dict[str, list[dict[str, Any]]] = {}
         self.again: list[tuple[Point, np.ndarray]] = []
 
-        if request.other_code == "rerun" and self.manifest.code:
+        is_same = self.manifest.experiment.get("name") == request.experiment.name
+        if request.other_code == "rerun" and is_same and self.manifest.code:
             self._replace_changed()
         cause = self._reconcile()
+        if cause and not is_same and request.other_code != "mix":
+            problem = f"holds rows from {cause}: choose another folder, or allow_mixed_code"
+            raise OptionError("out", str(folder.path), problem)
         if cause and request.other_code == "refuse":
             self._refuse_unless_unchanged(cause, points)
             cause = None

@@ -17,7 +17,7 @@ from jaxtv.sweeps.store import provenance
 from jaxtv.sweeps.store.manifest import Manifest
 from jaxtv.sweeps.store.rows import Rows, point_of
 
-_MOST_NAMED = 6
+_MOST_NAMED, _ALL = 6, "every setting"
 
 Changes = dict[tuple[str, int], str]  # by a point's identity and its version of the code: the cause
 
@@ -104,7 +104,7 @@ def describe(changes: Changes, rows: Rows) -> str:
     for (identity, _), cause in changes.items():
         by_cause.setdefault(cause, set()).add(identity)
     told = (f"rows of {name_settings(own, rows)} from {cause}" for cause, own in by_cause.items())
-    return ", and ".join(itertools.islice(told, _MOST_NAMED))
+    return ", and ".join(itertools.islice(told, _MOST_NAMED)).replace(f" of {_ALL}", "")
 
 
 def name_settings(changed: Collection[str], rows: Rows) -> str:
@@ -115,7 +115,7 @@ def name_settings(changed: Collection[str], rows: Rows) -> str:
         for identities in (sorted(changed), set(stored) - set(changed))
     )
     if not others:
-        return "every setting"
+        return _ALL
 
     def kinds(points: list[dict[str, str]], names: list[str]) -> list[tuple[str, ...]]:
         return [tuple(point.get(name, "null") for name in names) for point in points]
