@@ -25,6 +25,7 @@ class PQN(GradientAgent):
     It takes discrete actions and any bonus. One Q, with layer norms, is fitted to the λ-returns of
     the world's reward plus `coefficient` times the bonus. It tallies `loss` and `epsilon`.
 
+    >>> import jax
     >>> from jaxtv.curiosity import RND
     >>> from jaxtv.envs import room
     >>> training = jax.eval_shape(PQN(steps=4096).train, jax.random.key(0), room(3), RND())

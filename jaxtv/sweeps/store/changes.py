@@ -123,7 +123,8 @@ def name_settings(changed: Collection[str], rows: Rows) -> str:
     def confused(names: list[str]) -> int:
         return sum(map(set(kinds(ours, names)).__contains__, kinds(others, names)))
 
-    options = sorted({name for point in (*ours, *others) for name in point}, key=len)
+    every = sorted({name for point in (*ours, *others) for name in point})
+    options = [n for n in sorted(every, key=len) if len(set(kinds([*ours, *others], [n]))) > 1]
     names: list[str] = []
     while options and confused(names):
         names.append(min(options, key=lambda name: confused([*names, name])))
