@@ -143,7 +143,8 @@ def test_every_link_leads_somewhere_and_the_readme_to_every_page():
 @pytest.mark.long
 def test_docstring_examples_run():
     modules = [found.name for found in pkgutil.walk_packages(jaxtv.__path__, "jaxtv.")]
-    results = [doctest.testmod(importlib.import_module(name)) for name in modules]
+    # All are imported first, or a lazy name would add a module to its package during the search.
+    results = list(map(doctest.testmod, list(map(importlib.import_module, modules))))
     assert sum(result.attempted for result in results) > 10
     assert not any(result.failed for result in results)
 
