@@ -26,7 +26,7 @@ def choose_runs(
 ) -> tuple[list[Chosen], str]:
     """With a sentence on how. Every setting gets one run before any gets a second."""
     axes = telling_axes(table, axes_of(table))
-    table = kept_where(table, where)
+    table = table.iloc[kept_where(table, where).index]  # which would rename a short name's column
     for seed in (seed for seed in seeds if not table["seed"].eq(seed).any()):
         known = f"{table['seed'].min()} to {table['seed'].max()}"
         raise OptionError("seed", seed, f"no such run is stored: the seeds are from {known}")

@@ -123,7 +123,8 @@ def _section(run: Chosen, examined: Examined, files: OwnFiles, number: int) -> d
     if not all(np.isfinite(x).all() for x in jax.tree.leaves(measured._replace(chart=None))):
         return section | {"has_diverged": True}
     film = first_episode(measured.film)
-    files.write(f"{stem}-film.gif", gif := as_gif(film, measured.chart))
+    gif = as_gif(film, measured.chart if facts.is_charted else None)
+    files.write(f"{stem}-film.gif", gif)
     section |= {"film": base64.b64encode(gif).decode(), "is_cut": not film.ended[-1]}
     if measured.pay is not None:
         section["pay"] = _saved(pay_figure(measured, facts.actions), files, f"{stem}-bonus")

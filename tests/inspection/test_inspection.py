@@ -128,6 +128,12 @@ def test_each_setting_shows_its_median_before_any_shows_its_worst(mine):
     )
 
 
+def test_a_short_name_chooses_runs_and_leaves_their_rows_whole(mine):
+    table = mine[1].assign(**{"tv": "slot", "tv.bits": [2] * 3 + [4] * 3})
+    ((title, row, *_),) = choose_runs(table, {"bits": 4}, [1], 8)[0]
+    assert title == "tv.bits=4, seed 1" and row["tv.bits"] == 4
+
+
 def test_the_probes_tell_features_of_the_place_from_those_of_the_screen():
     places, *screens = np.random.default_rng(0).normal(size=(3, 2000, 2))
     shows = places[:, 0] > 0
