@@ -15,6 +15,7 @@ from jaxtv.envs import Chart
 from jaxtv.envs.charts import OUTSIDE
 from jaxtv.experiments.closed_loop.maps import draw_chart, extent_of
 from jaxtv.inspection.measuring import Film
+from jaxtv.reports.animation import colour_or_grey
 from jaxtv.reports.palette import COLOURS
 
 _SIZE, _DPI, _MILLISECONDS = (4.6, 4.0), 100, 120
@@ -41,7 +42,7 @@ def as_gif(film: Film, chart: Chart | None) -> bytes:
         for paint in painters:
             paint(frames[-1], step)
 
-    # One palette for all frames is several times as fast, and makes a smaller file.
+    # One palette for all frames spares a search for each, and keeps the colours still.
     some = [frames[0], frames[len(frames) // 2], frames[-1]]
     some += [frames[int(film.pressed.argmax())]] if film.pressed is not None else []
     palette = Image.fromarray(np.vstack(list(map(np.asarray, some)))).quantize(
@@ -145,8 +146,7 @@ def _showing(panel: Axes, pictures: np.ndarray) -> Painter:
         side = math.isqrt(levels.shape[1] - 1) + 1
         levels = np.pad(levels, ((0, 0), (0, -levels.shape[1] % side)), constant_values=0.85)
         levels = levels.reshape(len(levels), -1, side, 1)
-    if (channels := levels.shape[3]) != 3:
-        levels = (levels * np.arange(1, channels + 1) / channels).max(axis=3)
+    levels = colour_or_grey(levels)
     panel.set(xticks=[], yticks=[], box_aspect=levels.shape[1] / levels.shape[2])
     panel.spines[:].set_visible(True)
     panel.apply_aspect()

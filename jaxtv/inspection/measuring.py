@@ -19,7 +19,7 @@ from jaxtv.envs.rollouts import rendered
 from jaxtv.experiments.closed_loop.assembly import Parts
 from jaxtv.experiments.closed_loop.visits import Places, has_levels
 from jaxtv.inspection.runs import TrainedBonus
-from jaxtv.observations import as_one_array
+from jaxtv.observations import as_one_array, with_batch_axis
 from jaxtv.types import Discrete, PyTree, Transition
 
 FILM_STEPS, EPISODES, STATES = 200, 16, 2048
@@ -112,16 +112,13 @@ def tried_actions(world: Any) -> dict[str, Any]:
 def _play(key: Array, parts: Parts, policies: PyTree) -> tuple[PyTree, Transition]:
     """A first state, and steps that lead with `[policy, time, episode]`, all on its level."""
     world, policy = parts.world, parts.agent.make_policy()
-    count, longest = (
-        (EPISODES, _LONGEST_PLAY) if isinstance(world, Charted) else (_FEW_EPISODES, FILM_STEPS)
-    )
+    count, length = _FEW_EPISODES, FILM_STEPS
+    if isinstance(world, Charted):
+        count, length = EPISODES, min(episode_length_of(world) or _LONGEST_PLAY, _LONGEST_PLAY)
     reset_key, *keys = jax.random.split(key, 3)
     episodes: Episodes = begin(reset_key, world, policy, count)[0]
     if has_levels(world):
         episodes = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf[:1], leaf.shape), episodes)
-    length = (
-        min(episode_length_of(world) or longest, longest) if Places(world).is_chart else longest
-    )
 
     def steps_of(params: PyTree) -> Transition:
         return collect_rollout((keys[0], keys[1]), world, policy, params, episodes, length)[1].steps
@@ -189,8 +186,9 @@ def _pay(key: Array, parts: Parts, params: PyTree, bonus_state: PyTree, states: 
 
     def in_state(given: tuple[Array, PyTree]) -> Array:
         key, state = given
-        obs = policy_inputs(world, policy, _stacked([state]))
-        outputs = policy.apply(params, world.action_spec, _stacked([policy.first_memory()]), obs)[1]
+        obs = policy_inputs(world, policy, with_batch_axis(state))
+        first_memory = with_batch_axis(policy.first_memory())
+        outputs = policy.apply(params, world.action_spec, first_memory, obs)[1]
         told = jax.tree.map(lambda leaf: leaf[0], outputs.distribution.normalized().extras())
         memory = bonus.begin_episode(bonus_state, world.observe(state))
 

@@ -26,13 +26,13 @@ from jaxtv.inspection.pay import pay_figure
 from jaxtv.inspection.probing import probe_table
 from jaxtv.inspection.stored import StoredRuns
 from jaxtv.reports.drawing import STYLE
-from jaxtv.reports.pages import output_folder, render, writing_into
+from jaxtv.reports.pages import embedded, output_folder, render, writing_into
 from jaxtv.sweeps.execute.hardware import local_worker_count
 from jaxtv.sweeps.store.folder import load
 
 RUNS, MAX_RUNS = 8, 64
 _SHOWN = "result", "goal_rate", "episode_return", "coverage", "press_rate", "watch_rate"
-_PNG_DPI, _PAGE_DPI = 150, 100
+_PNG_DPI = 150
 _ONE_LEVEL = (
     f"Levels differ, so the policy of each time plays {EPISODES} episodes on one of them, "
     "which is also the level of the bonus's maps and the film."
@@ -135,5 +135,4 @@ def _section(run: Chosen, examined: Examined, files: OwnFiles, number: int) -> d
 def _saved(figure: Figure, files: OwnFiles, stem: str) -> dict[str, Any]:
     figure.savefig(png := io.BytesIO(), format="png", dpi=_PNG_DPI)
     files.write(f"{stem}.png", png.getbuffer())
-    width = round(figure.get_figwidth() * _PAGE_DPI)
-    return {"png": base64.b64encode(png.getbuffer()).decode(), "width": width}
+    return embedded(figure, png)

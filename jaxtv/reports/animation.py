@@ -28,9 +28,7 @@ def save_gif(path: str | os.PathLike[str], frames: Any, zoom: int = 16, fps: flo
         Option(int, minimum=1).read("zoom", zoom),
         Option(float, minimum=0.01, maximum=50).read("fps", fps),
     )
-    levels = np.asarray(as_float(frames)).clip(0, 1)
-    if (channels := levels.shape[3]) != 3:
-        levels = (levels * np.arange(1, channels + 1) / channels).max(axis=3)
+    levels = colour_or_grey(np.asarray(as_float(frames)).clip(0, 1))
     size = levels.shape[2] * zoom, levels.shape[1] * zoom
     first, *rest = (
         Image.fromarray(frame).resize(size, Image.Resampling.NEAREST)
@@ -39,3 +37,10 @@ def save_gif(path: str | os.PathLike[str], frames: Any, zoom: int = 16, fps: flo
     file = io.BytesIO()
     first.save(file, "GIF", save_all=True, append_images=rest, duration=1000 / fps, loop=0)
     write_atomically(Path(path), file.getvalue())
+
+
+def colour_or_grey(frames: np.ndarray) -> np.ndarray:
+    """Three channels stay. Any other number becomes grey, with the last channel brightest."""
+    if (channels := frames.shape[3]) == 3:
+        return frames
+    return (frames * np.arange(1, channels + 1) / channels).max(axis=3)

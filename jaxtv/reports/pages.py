@@ -1,18 +1,22 @@
 """Self-contained HTML pages, and the folder that one goes into."""
 
+import base64
 import contextlib
 import errno
+import io
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from matplotlib.figure import Figure
 
 from jaxtv.errors import InputError, OptionError
 from jaxtv.reports.fitting import html_pieces
 from jaxtv.sweeps.store.folder import Folder
 
+_PAGE_DPI = 100
 _UNWRITABLE = errno.EACCES, errno.EPERM, errno.EROFS, errno.EEXIST, errno.ENOTDIR
 
 
@@ -20,6 +24,12 @@ def render(template: str, **values: Any) -> bytes:
     pages = jinja2.Environment(loader=jinja2.PackageLoader("jaxtv.reports"), autoescape=True)
     pages.globals["pieces"] = html_pieces
     return pages.get_template(template).render(values).encode()
+
+
+def embedded(figure: Figure, png: io.BytesIO) -> dict[str, Any]:
+    """What a page needs to show a figure that has been saved."""
+    width = round(figure.get_figwidth() * _PAGE_DPI)
+    return {"png": base64.b64encode(png.getbuffer()).decode(), "width": width}
 
 
 def output_folder(source: Folder, out: str | os.PathLike[str] | None) -> Path:

@@ -63,8 +63,7 @@ def tabulate(
         rows: The options that lead each row. Any that has no place is added here.
         columns: The options that have a column for each of their values.
         format: "latex" gives a `tabular`, which needs `\usepackage{booktabs}`. In both formats
-            every name and label is escaped. A LaTeX table that
-            would not fit a page comes in pieces.
+            every name and label is escaped. LaTeX that would not fit a page comes in pieces.
         digits: Decimal places. By default a column's largest number has three digits, and no
             number has fewer than two.
         error: "interval", or "se" for the mean ± its standard error over seeds.
@@ -123,7 +122,7 @@ def _lowest_is_best(chosen: Selection, metric: str, best: Best | None) -> bool:
 def _best(rivals: dict[str, Estimate], sign: int) -> list[str]:
     """The best, and each whose gap to it has an interval that holds 0.
 
-    That interval is made from the two that face each other (Zou and Donner 2008).
+    That interval is made from the two half-intervals that face each other, added in squares.
     """
     merits = {key: sign * x.mark.value for key, x in rivals.items() if not np.isnan(x.mark.value)}
     if len(merits) < 2:

@@ -1,6 +1,5 @@
 """Everything that is derived from a folder of results."""
 
-import base64
 import io
 import itertools
 import os
@@ -21,7 +20,7 @@ from jaxtv.reports.exports import export
 from jaxtv.reports.figures import curve_figures, metric_figures
 from jaxtv.reports.markup import as_latex, as_markdown
 from jaxtv.reports.over_worlds import over_worlds
-from jaxtv.reports.pages import output_folder, render, writing_into
+from jaxtv.reports.pages import embedded, output_folder, render, writing_into
 from jaxtv.reports.palette import one_palette
 from jaxtv.reports.tables import TextTable, difference_table, summary_table, value_text
 from jaxtv.reports.terminal import as_text
@@ -32,7 +31,7 @@ from jaxtv.sweeps.store.manifest import Manifest
 from jaxtv.sweeps.store.migrations import set_aside_unrecorded_report
 
 _DEFAULT_HEADLINE_COUNT = 8
-_PNG_DPI, _PAGE_DPI = 160, 100
+_PNG_DPI = 160
 
 
 def report(
@@ -158,12 +157,7 @@ def _save(plots: Iterable[Plot], files: OwnFiles) -> Iterator[dict[str, Any]]:
         plot.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
         files.write(f"{stem}.png", png.getbuffer())
         files.write(f"{stem}.pdf", pdf.getbuffer())
-        yield {
-            "name": plot.name,
-            "caption": plot.caption,
-            "png": base64.b64encode(png.getbuffer()).decode(),
-            "width": round(plot.figure.get_figwidth() * _PAGE_DPI),
-        }
+        yield {"name": plot.name, "caption": plot.caption, **embedded(plot.figure, png)}
 
 
 def _fix_layout(figure: Figure) -> None:

@@ -17,6 +17,7 @@ from matplotlib.lines import Line2D
 
 from jaxtv.envs import Chart, charts
 from jaxtv.errors import InputError
+from jaxtv.experiments.closed_loop.monitors import TRAPPED
 from jaxtv.experiments.closed_loop.ranking import median_and_worst, run_title
 from jaxtv.experiments.closed_loop.visits import PERIODS
 from jaxtv.reports.drawing import MAX_PANELS, Plot
@@ -27,12 +28,12 @@ from jaxtv.sweeps.store.artifacts import load_artifacts
 HEAT = LinearSegmentedColormap.from_list("", matplotlib.colormaps["YlOrRd"](np.linspace(0.05, 1)))
 _SHARES = LogNorm(1e-3, 1, clip=True)
 _WALL, _TV = "#44484f", "#0072B2"
-_MARKERS: dict[Any, tuple[str, str, str]] = {  # by tile: its name, shape and colour
-    "start": ("start", "o", "#0072B2"),
-    charts.GOAL: ("goal", "*", "#009E73"),
-    charts.DOOR: ("door", "s", "#8c6d31"),
-    charts.THING: ("object", "D", "#CC79A7"),
-    charts.HAZARD: ("hazard", "X", "#000000"),
+_MARKERS: dict[Any, tuple[str, str, str, str]] = {  # by tile: its name, shape, edge and face
+    "start": ("start", "o", "#0072B2", "none"),
+    charts.GOAL: ("goal", "*", "#009E73", "#009E73"),
+    charts.DOOR: ("door", "s", "#8c6d31", "none"),
+    charts.THING: ("object", "D", "#CC79A7", "#CC79A7"),
+    charts.HAZARD: ("hazard", "X", "#000000", "#000000"),
 }
 _PANEL, _GAP = 1.45, 0.08  # inches
 FROM_START = "Levels differ, so each place is measured from its episode's start."
@@ -82,12 +83,11 @@ def draw_chart(panel: Axes, chart: Chart, colours: np.ndarray | None = None) -> 
     if len(cells := np.argwhere(chart.beside_tv)):
         row, column = cells[abs(cells - cells.mean(axis=0)).sum(axis=1).argmin()] + 0.5
         panel.text(column, row, "TV", color=_TV, size=7, weight="bold", ha="center", va="center")
-    for tile, (_, shape, colour) in _MARKERS.items():
+    for tile, (_, shape, colour, face) in _MARKERS.items():
         places = np.argwhere(tiles == tile) + 0.5 if tile != "start" else np.array([chart.start])
         if tile == charts.GOAL and len(places) and np.ptp(places, axis=0).max() <= 1:
             places = places.mean(axis=0, keepdims=True)  # one goal that covers a few cells
         size = np.clip(60 / side, 2.5, 6) * (1.8 if tile == charts.GOAL else 1)
-        face = "none" if tile in ("start", charts.DOOR) else colour
         if len(places):
             panel.plot(*places.T[::-1], shape, markersize=size, color=colour, markerfacecolor=face)
     panel.set(
@@ -109,8 +109,7 @@ def add_key(figure: Figure, shown: Sequence[Chart], **where: Any) -> None:
     tiles |= {"start" for chart in shown if not np.isnan(chart.start[0])}
     marks = [
         Line2D([], [], ls="", marker=shape, color=colour, label=name, mfc=face)
-        for tile, (name, shape, colour) in _MARKERS.items()
-        for face in ["none" if tile in ("start", charts.DOOR) else colour]
+        for tile, (name, shape, colour, face) in _MARKERS.items()
         if tile in tiles
     ]
     if any(np.any(chart.beside_tv) for chart in shown):
@@ -121,7 +120,7 @@ def add_key(figure: Figure, shown: Sequence[Chart], **where: Any) -> None:
 
 
 def visits_figure(runs: Sequence[tuple[str, Visits]], note: str = "") -> Figure:
-    """A strip of maps under each title. It is laid out by hand, which takes half the time."""
+    """A strip of maps under each title. It is laid out by hand, which spares a layout pass."""
     extents = [extent_of(visits.chart.tiles != charts.OUTSIDE) for _, visits in runs]
     is_wide = all(
         across.stop - across.start >= 2 * (down.stop - down.start) for down, across in extents
@@ -147,7 +146,7 @@ def visits_figure(runs: Sequence[tuple[str, Visits]], note: str = "") -> Figure:
             panel.set_title(period, y=1, pad=3)
             if visits.presses is not None:
                 share = visits.presses[place] / counted.sum()
-                alarm: Any = {"color": "#b10026", "weight": "bold"} if share > 0.5 else {}
+                alarm: Any = {"color": "#b10026", "weight": "bold"} if share > TRAPPED else {}
                 panel.set_xlabel(f"presses {share:.0%}", labelpad=2, **alarm)
     scale = figure.add_axes((0.3 / size[0], 0.42 / size[1], 2.2 / size[0], 0.1 / size[1]))
     bar = figure.colorbar(ScalarMappable(_SHARES, HEAT), scale, orientation="horizontal")

@@ -21,6 +21,13 @@ def is_trapped(rates: dict[str, Array]) -> Array:
     return (rates["press_rate"] > TRAPPED) | (rates.get("watch_rate", 0) > TRAPPED)
 
 
+def numbered_cells(world: Any) -> tuple[Any, int]:
+    """The function from a state to its cell, or `None`, and how many cells there are."""
+    if isinstance(world, HasCells):
+        return world.cell, world.cell_count
+    return (world.state_id, world.state_count) if isinstance(world, NumbersStates) else (None, 0)
+
+
 class Seen(NamedTuple):
     in_episode: Array  # [word, environment] uint32, a bit for each cell
     ever: Array  # [cells] bool
@@ -31,11 +38,7 @@ class Behaviour:
 
     def __init__(self, env: Any, environments: int) -> None:
         self.env, self.environments = env, environments
-        self._cell: Any = None
-        if isinstance(env, HasCells):
-            self._cell, self._cell_count = env.cell, env.cell_count
-        elif isinstance(env, NumbersStates):
-            self._cell, self._cell_count = env.state_id, env.state_count
+        self._cell, self._cell_count = numbered_cells(env)
 
     def start(self) -> Seen | tuple[()]:
         if self._cell is None:

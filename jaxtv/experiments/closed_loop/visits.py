@@ -11,8 +11,9 @@ from jax import Array
 from jaxtv.agents import Monitor, Tally
 from jaxtv.curiosity.scoring import ScoreCarry
 from jaxtv.envs import Chart, WithTV
-from jaxtv.envs.abilities import Charted, HasCells, NumbersStates
+from jaxtv.envs.abilities import Charted
 from jaxtv.envs.charts import OPEN, OUTSIDE
+from jaxtv.experiments.closed_loop.monitors import numbered_cells
 from jaxtv.types import PyTree, Transition
 
 PERIODS = "early", "midway", "late"
@@ -24,11 +25,7 @@ class Places:
 
     def __init__(self, world: Any) -> None:
         self._world, self.is_chart = world, isinstance(world, Charted)
-        self._number, self._count = None, 0
-        if isinstance(world, HasCells):
-            self._number, self._count = world.cell, world.cell_count
-        elif isinstance(world, NumbersStates):
-            self._number, self._count = world.state_id, world.state_count
+        self._number, self._count = numbered_cells(world)
         self._columns = min(self._count, max(_ROW, math.isqrt(self._count)))
 
     @property

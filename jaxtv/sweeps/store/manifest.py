@@ -84,11 +84,15 @@ class Manifest:
 
     def ask_again(self, seeds: dict[str, np.ndarray]) -> None:
         """For these points' runs, whose rows have been set aside."""
-        by_seeds: dict[tuple[int, ...], list[str]] = {}
+        self._request_each(seeds, again=True)
+
+    def _request_each(self, seeds: dict[str, np.ndarray], **notes: Any) -> None:
+        """Points with the same seeds share a request."""
+        by_seeds: dict[bytes, list[str]] = {}
         for identity, own in seeds.items():
-            by_seeds.setdefault(tuple(own.tolist()), []).append(identity)
-        for listed, identities in by_seeds.items():
-            self.add_request(identities, np.array(listed), again=True)
+            by_seeds.setdefault(own.astype(np.int64).tobytes(), []).append(identity)
+        for seed_bytes, identities in by_seeds.items():
+            self.add_request(identities, np.frombuffer(seed_bytes, np.int64), **notes)
 
     def runs_asked_again(self) -> set[tuple[str, int]]:
         return {
@@ -129,11 +133,8 @@ class Manifest:
         """Adds requests for the rows that have none."""
         ids = np.setdiff1d(rows.ids(), self.requested(rows))
         numbers, starts = np.unique(point_of(ids), return_index=True)
-        by_seeds: dict[bytes, list[str]] = {}
-        for number, seeds in zip(numbers, np.split(seed_of(ids), starts[1:]), strict=False):
-            by_seeds.setdefault(seeds.tobytes(), []).append(rows.identities[number])
-        for seed_bytes, identities in by_seeds.items():
-            self.add_request(identities, np.frombuffer(seed_bytes, np.int64))
+        each = zip(numbers, np.split(seed_of(ids), starts[1:]), strict=False)
+        self._request_each({rows.identities[number]: seeds for number, seeds in each})
 
     def drop_unfinished(self, rows: Rows) -> int:
         """Stops expecting the runs that have no row, and counts them."""
