@@ -7,6 +7,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import cloudpickle
 import jax
@@ -222,8 +223,10 @@ def scalars_in(folder):
     return found
 
 
-def test_tensorboard_gets_the_curves_as_they_grow(tmp_path):
-    pytest.importorskip("tensorboardX")
+def test_tensorboard_gets_the_curves_as_they_grow(tmp_path, monkeypatch):
+    writing = pytest.importorskip("tensorboardX.event_file_writer")
+    # Both launches fall within one second, which is all that a file's name tells.
+    monkeypatch.setattr(writing, "time", SimpleNamespace(time=lambda: 2e9))
     given = {"grid": {"drift": [1, 2]}, "seeds": 1, "tensorboard": True}
     interrupted(walk(), tmp_path, 400, **given)
     (folder,) = tmp_path.glob("tensorboard/drift=2.0,*/seed=0")

@@ -47,8 +47,14 @@ class TensorBoard:
             warnings.warn(f"TensorBoard gets only the first {MAX_RUNS} runs", stacklevel=2)
         if self._started <= MAX_RUNS:
             # What an earlier launch wrote from here on is hidden, since it comes again.
-            again = {"purge_step": round(progress.steps)} if path.exists() else {}
-            self._writers[path] = SummaryWriter(str(path), flush_secs=1, **again)
+            earlier = len(list(path.glob("events.*")))
+            self._writers[path] = SummaryWriter(
+                str(path),
+                flush_secs=1,
+                purge_step=round(progress.steps) if earlier else None,
+                # Files are named by the second, so a quick relaunch would overwrite the last.
+                filename_suffix=f".{earlier:04}",
+            )
         return self._started <= MAX_RUNS
 
     def _name_of(self, options: dict[str, Any]) -> str:
