@@ -1,7 +1,6 @@
 """A world seen as an image."""
 
 import inspect
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,15 +9,14 @@ from jax import Array
 
 from jaxtv._util.pytrees import register_dataclass
 from jaxtv.envs.abilities import Renders
-from jaxtv.envs.world import Step
-from jaxtv.envs.wrappers import Wrapper
+from jaxtv.envs.wrappers import Viewed, Wrapper
 from jaxtv.errors import InputError
 from jaxtv.types import PyTree
 
 
 @register_dataclass
 @dataclass(frozen=True)
-class Pixels(Wrapper):
+class Pixels(Viewed):
     """The same world and states, observed through its `render(state, scale)`.
 
     Put the TV outside, as `WithTV(Pixels(world, scale), scale=scale)`, and it joins the image.
@@ -26,30 +24,6 @@ class Pixels(Wrapper):
 
     world: Any
     scale: int = field(default=1, metadata={"static": True})  # pixels along the side of a cell
-    keeps_rewards = True
-
-    @property
-    def observation_shape(self) -> tuple[int, ...]:
-        return jax.eval_shape(lambda: self.reset(jax.random.key(0))[1]).shape
-
-    def reset(self, key: Array) -> tuple[PyTree, Array]:
-        state, _ = self.world.reset(key)
-        return state, self.observe(state)
-
-    def step(self, key: Array, state: PyTree, action: Array) -> tuple[PyTree, Step]:
-        state, step = self.world.step(key, state, action)
-        return state, step._replace(obs=self.observe(state))
-
-    @property
-    def wait(self) -> Callable[[Array, PyTree], tuple[PyTree, Step]]:
-        """Absent if the world cannot wait."""
-        wait = self.world.wait
-
-        def drawn(key: Array, state: PyTree) -> tuple[PyTree, Step]:
-            state, step = wait(key, state)
-            return state, step._replace(obs=self.observe(state))
-
-        return drawn
 
     def observe(self, state: PyTree) -> Array:
         return _renderer(self.world).render(state, self.scale)

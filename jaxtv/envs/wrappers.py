@@ -4,8 +4,10 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
+import jax
 from jax import Array
 
+from jaxtv.envs.world import Step
 from jaxtv.types import PyTree
 
 _CONSTANTS = {
@@ -85,3 +87,32 @@ class Wrapper:
 
     def _of_inner_state(self, method: Callable[..., Array]) -> Callable[..., Array]:
         return lambda state, *more, **named: method(self.inner_state(state), *more, **named)
+
+
+class Viewed(Wrapper):
+    """The same world and states, seen through the `observe` of a subclass."""
+
+    keeps_rewards = True
+
+    @property
+    def observation_shape(self) -> tuple[int, ...]:
+        return jax.eval_shape(lambda: self.reset(jax.random.key(0))[1]).shape
+
+    def reset(self, key: Array) -> tuple[PyTree, Array]:
+        state, _ = self.world.reset(key)
+        return state, self.observe(state)
+
+    def step(self, key: Array, state: PyTree, action: Array) -> tuple[PyTree, Step]:
+        state, step = self.world.step(key, state, action)
+        return state, step._replace(obs=self.observe(state))
+
+    @property
+    def wait(self) -> Callable[[Array, PyTree], tuple[PyTree, Step]]:
+        """Absent if the world cannot wait."""
+        wait = self.world.wait
+
+        def seen(key: Array, state: PyTree) -> tuple[PyTree, Step]:
+            state, step = wait(key, state)
+            return state, step._replace(obs=self.observe(state))
+
+        return seen

@@ -73,7 +73,7 @@ def measure(parts: Parts, policies: PyTree, trained: PyTree, untrained: PyTree) 
     if has_tv:
         screen_keys = jax.random.split(keys[2], (2, len(jax.tree.leaves(states)[0])))
         redrawn = [jax.vmap(partial(_with_new_screen, world))(each, states) for each in screen_keys]
-        screens, shows = (jax.vmap(read)(redrawn[0]) for read in (world.screen, world.is_visible))
+        screens, shows = (jax.vmap(read)(redrawn[0]) for read in (world.noise, world.is_visible))
         found = found._replace(screens=screens, shows=shows)
     if encode := getattr(parts.bonus, "encode", None):
         obs = jax.vmap(jax.vmap(world.observe))(_stacked(redrawn))
@@ -151,7 +151,7 @@ def _film(parts: Parts, steps: Transition, bonus_state: PyTree) -> Film:
         steps.extras["reward"],
         None if isinstance(parts.bonus, NoBonus) else TrainedBonus(parts.bonus, bonus_state)(steps),
         world.button.is_pressed(steps.action) if has_tv else None,
-        jax.vmap(world.screen)(states) if has_tv else None,
+        jax.vmap(world.noise)(states) if has_tv else None,
         place,
         picture,
     )

@@ -2,8 +2,9 @@
 
 import abc
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
+import jax.numpy as jnp
 from jax import Array
 
 from jaxtv.config.hyperparameters import Hyperparameters
@@ -49,6 +50,29 @@ class TV(Hyperparameters, abc.ABC):
         """The screen, as a vector of numbers. By default it is the state itself."""
         return state
 
+    def distort(self, state: PyTree, view: Array) -> Array:
+        """What the agent sees in place of the world's `view`, which is a vector or an image."""
+        return view
+
+    def obey(self, state: PyTree, action: Array, last: Array) -> Array:
+        """The action that takes effect. `last` is the one that did before, and at first a press."""
+        return action
+
+    def fitted(self, entries: int) -> Self:
+        """The same TV for a view of this size, if its state depends on that."""
+        return self
+
+    def overrides(self, method: str) -> bool:
+        return getattr(type(self), method) is not getattr(TV, method)
+
     def keys_for(self, own: Array, whole: Array) -> PyTree:
         """The `key` of its `step`. The world's key and its `own` are split from the `whole`."""
         return own
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScreenlessTV(TV):
+    """A TV that adds no entries to the observation, and acts through `distort` or `obey`."""
+
+    def show(self, state: PyTree) -> Array:
+        return jnp.zeros(0, jnp.float32)

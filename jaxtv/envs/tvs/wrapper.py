@@ -11,6 +11,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxtv._util import draws
+from jaxtv.config.hyperparameters import followed
 from jaxtv.config.options import Option
 from jaxtv.envs.abilities import HasMap, NumbersStates, PlacesTV, Waits, require_observe_of
 from jaxtv.envs.charts import Chart
@@ -22,7 +23,7 @@ from jaxtv.envs.world import Step, World
 from jaxtv.envs.wrappers import Wrapper
 from jaxtv.errors import InputError, OptionError
 from jaxtv.observations import Coded, as_one_array, one_array_shape
-from jaxtv.types import ActionSpec, PyTree
+from jaxtv.types import ActionSpec, Discrete, PyTree
 
 NO_PLACES = "needs a grid, or a world with is_beside_tv: this one has no places"
 _TRACED, _STATIC = ("world", "tv", "visible_from"), ("bits", "scale")
@@ -31,14 +32,15 @@ _TRACED, _STATIC = ("world", "tv", "visible_from"), ("bits", "scale")
 class TVState(NamedTuple):
     world: PyTree
     tv: PyTree
+    last: PyTree = ()  # the action that last took effect, for a TV that may not obey
 
 
 @jax.tree_util.register_pytree_node_class
 class WithTV(Wrapper):
     """Adds a TV to a world, and a button for it.
 
-    - Observation: the world's, flattened, then the screen. An image stays an image, and gets the
-      screen as a square patch on its right.
+    - Observation: the world's, flattened and perhaps distorted, then the screen. An image stays an
+      image, and gets the screen as a square patch on its right.
     - Actions: the world's, then `press`. Continuous ones get one more entry, from −1 to 1, which
       presses above ½. A press takes the place of the world's action.
     - Reward and end: the world's.
@@ -48,7 +50,7 @@ class WithTV(Wrapper):
         tv: A `TV`, or the arm of a `RandomScreen` by name or code. An arm may be traced.
         bits, redraw, options: Values for the TV's fields, such as `during_press`.
         visible_from: `[state_count]` bool, by `state_id`. Elsewhere the screen reads as zeros and
-            the button does nothing. By default the TV's `range` decides.
+            the TV does nothing. By default the TV's `range` decides.
         scale: The side of an entry of the screen in an image, in pixels.
     """
 
@@ -73,7 +75,10 @@ class WithTV(Wrapper):
         names = [field.name for field in fields(tv)]
         if unknown := options.keys() - names:
             raise InputError(f"{type(tv).__name__} has no {min(unknown)}, only {', '.join(names)}")
-        self.world, self.tv = world, replace(tv, **options) if options else tv
+        tv = replace(tv, **options) if options else tv
+        tv = followed(tv, {"world.least_tv_range": least_tv_range(world)})
+        entries = math.prod(one_array_shape(world.observation_shape))
+        self.world, self.tv = world, tv.fitted(entries)
         self.bits = screen_size(self.tv)
         self.scale: int = Option(int, minimum=1).read("scale", scale)
         self.visible_from = _places(world, self.tv, visible_from)
@@ -137,13 +142,13 @@ class WithTV(Wrapper):
 
     @property
     def _bits_per_row(self) -> int:
-        return math.isqrt(self.bits - 1) + 1
+        return math.ceil(math.sqrt(self.bits))
 
     @property
     def observe_codes(self) -> Callable[[TVState], Coded]:
-        """Absent if the world has no codes, or they are mixed."""
-        if self.tv.mixing:
-            raise AttributeError("a mixed observation has no codes")
+        """Absent if the world has no codes, or they are mixed or distorted."""
+        if self.tv.mixing or self.tv.overrides("distort"):
+            raise AttributeError("a mixed or distorted observation has no codes")
         require_observe_of(WithTV, self)
         observe_codes = self.world.observe_codes
 
@@ -155,31 +160,60 @@ class WithTV(Wrapper):
 
     def reset(self, key: Array) -> tuple[TVState, Array]:
         world_key, tv_key = draws.split(key)
-        state = TVState(self.world.reset(world_key)[0], self.tv.reset(tv_key))
+        state = self.switched_on(tv_key, self.world.reset(world_key)[0])
         return state, self.observe(state)
+
+    def switched_on(self, key: Array, world: PyTree) -> TVState:
+        """The first state of an episode, from the world's."""
+        last = jnp.asarray(self.press, self._action_type) if self.tv.overrides("obey") else ()
+        return TVState(world, self.tv.reset(key), last)
 
     def step(self, key: Array, state: TVState, action: Array) -> tuple[TVState, Step]:
         world_key, tv_key = draws.split(key)
+        action = self.obeyed(state, action)
         pressed = self.button.is_pressed(action)
         world, step = self._step_world(world_key, state.world, action, pressed)
         works = pressed & self.is_visible(state)
-        state = TVState(world, self.tv.step(self.tv.keys_for(tv_key, key), state.tv, action, works))
+        tv = self.tv.step(self.tv.keys_for(tv_key, key), state.tv, action, works)
+        state = TVState(world, tv, action if self.tv.overrides("obey") else ())
         return state, step._replace(obs=self.observe(state))
+
+    def obeyed(self, state: TVState, action: Array) -> Array:
+        """The action that takes effect."""
+        if not self.tv.overrides("obey"):
+            return action
+        action = jnp.asarray(action, self._action_type)
+        return self._if_visible(state, self.tv.obey(state.tv, action, state.last), action)
+
+    @property
+    def _action_type(self) -> Any:
+        return jnp.int32 if isinstance(self.action_spec, Discrete) else jnp.float32
 
     def observe(self, state: TVState) -> Array:
         side_by_side = self._side_by_side(state)
         return rotated(side_by_side) if self.tv.mixing else side_by_side
 
     def _side_by_side(self, state: TVState) -> Array:
-        world = as_one_array(self.world.observe(state.world), 0)
+        world = self._view(state)
+        if self.tv.overrides("distort"):
+            world = self._if_visible(state, self.tv.distort(state.tv, world), world)
+        if not self.bits:
+            return world
         screen = self.screen(state).astype(jnp.float32)
         if world.ndim != 3:
-            return jnp.concatenate([world.ravel(), screen])
+            return jnp.concatenate([world, screen])
         (height, _, channels), side = self.observation_shape, self._bits_per_row
         patch = jnp.pad(screen, (0, side**2 - self.bits)).reshape(side, side, 1)
         patch = patch.repeat(self.scale, 0).repeat(self.scale, 1).repeat(channels, 2)
         parts = [jnp.pad(x, ((0, height - len(x)), (0, 0), (0, 0))) for x in (world, patch)]
         return jnp.concatenate(parts, axis=1)
+
+    def _view(self, state: TVState) -> Array:
+        view = as_one_array(self.world.observe(state.world), 0)
+        return view if view.ndim == 3 else view.ravel()
+
+    def _if_visible(self, state: TVState, near: Array, far: ArrayLike) -> Array:
+        return jnp.where(self.is_visible(state), near, far) if self.has_place else near
 
     def is_visible(self, state: TVState) -> Array:
         """Whether the screen shows, and the button works."""
@@ -189,8 +223,14 @@ class WithTV(Wrapper):
 
     def screen(self, state: TVState) -> Array:
         """What shows, `[bits]`."""
-        shown = self.tv.show(state.tv)
-        return jnp.where(self.is_visible(state), shown, 0) if self.has_place else shown
+        return self._if_visible(state, self.tv.show(state.tv), 0)
+
+    def noise(self, state: TVState) -> Array:
+        """The screen, or if there is none what the TV makes of a blank view, as a vector."""
+        if self.bits:
+            return self.screen(state)
+        blank = jnp.zeros_like(self._view(state))
+        return self._if_visible(state, self.tv.distort(state.tv, blank), 0).ravel()
 
     def redraw(self, key: Array, state: TVState) -> TVState:
         """The same state with a whole new screen, as at a reset."""
@@ -218,9 +258,13 @@ class WithTV(Wrapper):
         return env
 
 
+def least_tv_range(world: Any) -> str:
+    return "nearby" if isinstance(world, HasMap | PlacesTV) else "everywhere"
+
+
 def screen_size(tv: TV) -> int:
     shown = jax.eval_shape(lambda: tv.show(tv.reset(jax.random.key(0))))
-    if len(getattr(shown, "shape", ())) != 1 or not shown.size:
+    if len(getattr(shown, "shape", ())) != 1:
         raise InputError(f"{type(tv).__name__}.show must give one vector of numbers, not {shown}")
     return shown.size
 

@@ -14,7 +14,7 @@ from jax import Array
 from jaxtv.agents import Agent
 from jaxtv.config.parts import Fields, values_of
 from jaxtv.curiosity import Bonus
-from jaxtv.envs import Arm, Pixels, WithTV
+from jaxtv.envs import Arm, Grid, Pixels, Window, WithTV
 from jaxtv.envs.abilities import HasMap, PlacesTV, Renders, Waits
 from jaxtv.envs.tvs.wrapper import NO_PLACES, screen_size
 from jaxtv.errors import InputError, OptionError
@@ -47,6 +47,8 @@ class Parts(NamedTuple):
 
 def resolve(config: Any) -> Resolved:
     world, traits = find_world(config.world).choose(config.given(WORLD_KIND))
+    if config.observation == "window":
+        traits = _through_a_window(traits)
     is_drawn = config.observation == "pixels" and Renders in traits.abilities
     sees_pixels = is_drawn or has_image(traits.observation_shape)
     suggested = {**traits.suggestions, **traits.suggestions.get(config.bonus, {})}
@@ -77,6 +79,8 @@ def build(key: Array, config: Any) -> Parts:
     world = find_world(config.world).make(key, values["world"])
     if resolved.is_drawn:
         world = Pixels(world, config.scale)
+    elif config.observation == "window":
+        world = Window.of(world)
     if resolved.tv is not None:
         world = WithTV(
             world, TV_KIND.build(resolved.tv, values["tv"], resolved.facts), scale=config.scale
@@ -88,6 +92,12 @@ def build(key: Array, config: Any) -> Parts:
 def build_agent(config: Any) -> Agent:
     resolved = config.resolved
     return AGENT_KIND.build(config.agent, values_of(resolved.fields["agent"]), resolved.facts)
+
+
+def _through_a_window(traits: Traits) -> Traits:
+    if Grid not in traits.abilities:
+        raise OptionError("observation", "window", "needs a grid")
+    return traits._replace(observation_shape=(Window.MOST_ENTRIES,))
 
 
 def _named(source: str, values: Mapping[str, Any]) -> dict[str, Any]:

@@ -20,9 +20,9 @@ from jaxtv.experiments.parts.worlds import WORLD_KIND
 from jaxtv.types import PyTree
 
 _OBSERVATION = Option(
-    help="pixels shows a picture of the whole world in place of its own observation",
+    help="in place of its own vector, a picture of the world, or the cells of a grid close by",
     applies=lambda config: Renders in config.resolved.traits.abilities,
-    if_idle=lambda values: "this world has no render method" if "pixels" in values else None,
+    if_idle=lambda values: None if {*values} <= {"vector"} else "this world has no render method",
 )
 
 
@@ -47,7 +47,7 @@ class ClosedLoopConfig(ConfigOfParts, Hyperparameters):
         "auto", f"{TV_KIND.help}; only a built-in grid has one by default", traced=True
     )
     agent: str = option("ppo", AGENT_KIND.help)
-    observation: Literal["vector", "pixels"] = _OBSERVATION.as_field("vector")
+    observation: Literal["vector", "pixels", "window"] = _OBSERVATION.as_field("vector")
     scale: int = scale_option(_has_scale)
     world_options: Mapping[str, Any] = WORLD_KIND.settings_field()
     agent_options: Mapping[str, Any] = AGENT_KIND.settings_field()

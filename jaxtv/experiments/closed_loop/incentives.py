@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxtv._util import draws
 from jaxtv._util.pytrees import select
 from jaxtv.agents import Tally
 from jaxtv.agents.collecting import bonus_inputs
@@ -46,10 +47,18 @@ class _RedrawnOnPress(TV):
         return self.shown.reset(key)
 
     def step(self, key: Array, state: PyTree, action: Array, pressed: Array) -> PyTree:
-        return select(pressed, self.reset(key), state)
+        # It gets a press too, since a TV may begin with nothing to show.
+        keys = self.shown.keys_for(*(draws.fold_in(jax.random.clone(key), n) for n in range(2)))
+        return select(pressed, self.shown.step(keys, self.reset(key), action, pressed), state)
 
     def show(self, state: PyTree) -> Array:
         return self.shown.show(state)
+
+    def distort(self, state: PyTree, view: Array) -> Array:
+        return self.shown.distort(state, view)
+
+    def overrides(self, method: str) -> bool:
+        return self.shown.overrides(method)
 
 
 class Incentives:

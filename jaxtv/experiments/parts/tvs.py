@@ -10,7 +10,15 @@ from jaxtv.config.parts import AUTO, Fields, ShortName
 from jaxtv.envs import TV, RandomScreen
 from jaxtv.errors import OptionError
 
-TVS: dict[str, str] = {}  # those that are no arm
+TVS = {  # those that are no arm
+    "channels": "jaxtv.envs:Channels",
+    "patch": "jaxtv.envs:Patch",
+    "replace": "jaxtv.envs:Replace",
+    "sticky": "jaxtv.envs:Sticky",
+    "haunt": "jaxtv.envs:Haunt",
+    "grain": "jaxtv.envs:Grain",
+    "echo": "jaxtv.envs:Echo",
+}
 _SCREEN = "jaxtv.envs:RandomScreen"
 
 

@@ -60,7 +60,7 @@ class Showing(Addition):
         else:
             self.action_space = gym_spaces.Box(*spec.bounds())
 
-        shapes = jax.eval_shape(lambda: world.tv.reset(jax.random.key(0)))
+        shapes = jax.eval_shape(lambda: world.switched_on(jax.random.key(0), ()))
         count = facts.environments
         self._screens = jax.tree.map(lambda x: np.zeros((count, *x.shape), x.dtype), shapes)
         self._begin, self._step = jax.jit(self._begun), jax.jit(self._stepped)
@@ -68,7 +68,7 @@ class Showing(Addition):
 
     def for_world(self, actions: Any) -> np.ndarray:
         with jax.default_device(self.device):
-            inner = self._press(self._read(actions))
+            inner = self._press(self._screens, self._read(actions))
         return np.array(inner, self.facts.action_space.dtype)
 
     def begin(self, obs: PyTree, where: np.ndarray) -> np.ndarray:
@@ -94,22 +94,26 @@ class Showing(Addition):
             raise InputError(f"with its TV's button, each environment takes one of {space}")
         return actions.astype(np.int32 if is_discrete else np.float32).reshape(shape)
 
-    def _pressed(self, actions: Array) -> Array:
+    def _pressed(self, screens: TVState, actions: Array) -> Array:
+        actions = jax.vmap(self._world.obeyed)(screens, actions)
         return self._world.button.for_world(actions, self._world.tv.during_press)
 
     def _begun(
-        self, key_data: Array, screens: PyTree, obs: PyTree, where: Array
+        self, key_data: Array, screens: TVState, obs: PyTree, where: Array
     ) -> tuple[PyTree, Array]:
-        fresh = jax.vmap(self._world.tv.reset)(draws.split(as_key(key_data), len(where)))
+        fresh = jax.vmap(self._world.switched_on)(draws.split(as_key(key_data), len(where)), ())
         screens = select(where, fresh, screens)
-        return screens, self._in_own_type(jax.vmap(self._world.observe)(TVState(obs, screens)))
+        return screens, self._in_own_type(
+            jax.vmap(self._world.observe)(screens._replace(world=obs))
+        )
 
     def _stepped(
-        self, key_data: Array, screens: PyTree, obs: PyTree, actions: Array
+        self, key_data: Array, screens: TVState, obs: PyTree, actions: Array
     ) -> tuple[PyTree, Array, Array]:
         keys = draws.split(as_key(key_data), len(actions))
-        state, step = jax.vmap(self._world.step)(keys, TVState(obs, screens), actions)
-        return state.tv, self._in_own_type(step.obs), self._world.button.is_pressed(actions)
+        state, step = jax.vmap(self._world.step)(keys, screens._replace(world=obs), actions)
+        pressed = self._world.button.is_pressed(actions)
+        return state._replace(world=()), self._in_own_type(step.obs), pressed
 
     def _in_own_type(self, shown: Array) -> Array:
         if self._keeps_bytes:

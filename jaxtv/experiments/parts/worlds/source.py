@@ -11,7 +11,8 @@ from jax import Array
 
 from jaxtv.config.blueprints import unused_fields
 from jaxtv.config.parts import Fields, in_effect, values_of
-from jaxtv.envs import abilities
+from jaxtv.envs import Grid, abilities
+from jaxtv.envs.tvs.wrapper import least_tv_range
 from jaxtv.errors import OptionError
 from jaxtv.experiments.parts.worlds.suggestions import has_many_levels, suggestions_for
 from jaxtv.types import ActionSpec, Continuous
@@ -20,6 +21,7 @@ Build = Callable[[Array, Mapping[str, Any]], Any]  # (key, a value for each opti
 
 METHODS = ("reset", "step", "observe")
 _ABILITIES = (
+    Grid,
     abilities.HasMap,
     abilities.NumbersStates,
     abilities.PlacesTV,
@@ -111,6 +113,7 @@ def _traits(source: Source, values: _StaticValues) -> Traits:
         facts = {
             "episode_length": abilities.episode_length_of(world),
             "state_count": world.state_count if abilities.NumbersStates in has else None,
+            "least_tv_range": least_tv_range(world),
             "has_many_levels": has_many_levels(world),
             "has_continuous_actions": isinstance(world.action_spec, Continuous),
         }
