@@ -26,6 +26,8 @@ EXAMPLE = re.compile(r"^```(python|sh|toml)\n(.*?)^```", re.MULTILINE | re.DOTAL
 # On any other page, `jaxtv run` is a whole study, and gets a dry run.
 RUN_IN_EARNEST = "tutorial", "paper", "your-experiment", "your-question", "folders", "agents", "tvs"
 QUICK = "your-experiment", "probes", "aggregates"
+# A whole gauntlet has dozens of programs to trace.
+ONE_CELL = {"--task": "cover", "--tv": "none", "--coefficient": "1"}
 OTHER_PROGRAMS = "dask", "make", "pip", "python", "tensorboard"
 
 
@@ -65,8 +67,8 @@ def run_command(line, in_earnest):
         re.sub(r"--steps \d{6,}", "--steps 2048", line), comments=True
     )
     if program == "jaxtv":
-        if arguments[:2] == ["run", "gauntlet"] and "--task" not in arguments:
-            arguments += ["--tv", "slot"]  # each further kind of TV is three more programs to trace
+        if arguments[:2] == ["run", "gauntlet"]:
+            arguments += [word for x in ONE_CELL.items() if x[0] not in arguments for word in x]
         if "studies/evidence.toml" in arguments:
             arguments += ["--bonus", "count", "--world", "four-rooms"]  # all take minutes to trace
         arguments += ["--dry-run"] if arguments[0] == "run" and not in_earnest else []
@@ -106,7 +108,8 @@ def without_slurm(monkeypatch):
 )
 def test_every_example_runs(page, monkeypatch, request):
     name = Path(page).stem
-    monkeypatch.setitem(TASKS["cover"].settings, "steps", 2048)
+    for task in TASKS.values():
+        monkeypatch.setitem(task.settings, "steps", 2048)
     if name == "clusters":
         request.getfixturevalue("without_slurm")
     if name in ("paper", "README"):
@@ -118,7 +121,7 @@ def test_every_example_runs(page, monkeypatch, request):
         "your-experiment": ("bandit", 2000),
         "your-question": ("ring", 24),
         "paper": ("final", 2 * 3 * 4),
-        "tutorial": ("gauntlet", 3 * 2 * 2),
+        "tutorial": ("gauntlet", 4 + 2 * 2),
     }
     if name in rows:
         assert len(jaxtv.load(Path("results", rows[name][0]))) == rows[name][1]

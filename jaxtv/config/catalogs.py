@@ -28,7 +28,7 @@ class Catalog(PartKind):
         """A reference to a built-in part becomes its name."""
         if (name := canonical(self.choice, name, self.built_in)) in self.built_in:
             return name
-        return next((n for n in self.built_in if self._find(n) is self._find(name)), name)
+        return next((n for n in self.built_in if self.find(n) is self.find(name)), name)
 
     def offered(self, name: str) -> Fields:
         fields = self._blueprint(name).fields
@@ -74,14 +74,15 @@ class Catalog(PartKind):
     def _fits(self, value: Any) -> bool:
         return issubclass(value if isinstance(value, type) else type(value), self.base)
 
-    def _find(self, name: str) -> Any:
+    def find(self, name: str) -> Any:
+        """The class or the instance."""
         if not self._fits(found := look_up(self.choice, name, self.built_in, self._fits)):
             base = ".".join([*self.base.__module__.split(".")[:2], self.base.__name__])
             raise OptionError(self.choice, name, f"must be a {base}, or a subclass of it")
         return found
 
     def _blueprint(self, name: str) -> Blueprint:
-        return _blueprint_of(SameObject(self._find(name)))
+        return _blueprint_of(SameObject(self.find(name)))
 
 
 def _is_state_count(field: str) -> bool:

@@ -2,6 +2,7 @@
 
 import abc
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from jax import Array
 
@@ -19,7 +20,13 @@ class Bonus(Hyperparameters, abc.ABC):
     Under an agent with discrete actions, `extras["log_probs"]` are the acting policy's.
 
     A bonus with features also has `encode(state, obs)`, which gives φ for a batch of observations.
+
+    Attributes:
+        search_variants: Up to three dicts of other values for its options, which the gauntlet's
+            search tries. Set it in your class without an annotation, so that it is no field.
     """
+
+    search_variants: ClassVar[tuple[dict[str, Any], ...]] = ()
 
     @property
     def reads_codes(self) -> bool:

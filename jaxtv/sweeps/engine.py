@@ -148,7 +148,7 @@ def carry_out(
     def run_pilot(name: str, pilot: Request) -> pd.DataFrame:
         inner = Folder(folder.path / name) if folder else None
         if progress and not dry_run:
-            print(f"first the {name}, then the sweep itself", file=sys.stderr, flush=True)
+            print(f"before the sweep itself: {name}", file=sys.stderr, flush=True)
         stages[name] = perform(pilot, inner)
         if not dry_run:
             return stages[name]

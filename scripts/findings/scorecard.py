@@ -1,69 +1,56 @@
-"""Records gauntlet folders in the scorecard, draws it, and prints its table.
+"""Records gauntlet folders in the scorecard, draws it, and prints its tables.
 
-    python -m scripts.findings.scorecard results/scorecard
-
-The references are recorded too, so a further bonus can do without them:
-
-    jaxtv run scripts.findings.scorecard:without_references --bonus NAME --out results/NAME
+python -m scripts.findings.scorecard results/scorecard
 """
 
-import dataclasses
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import matplotlib
 import pandas as pd
 
 import jaxtv
-from jaxtv.experiments import gauntlet
-from jaxtv.experiments.gauntlet.course import TASKS, TVS, VERSION, oracle_settings
-from jaxtv.experiments.gauntlet.figures import heat_map
-from jaxtv.experiments.gauntlet.planning import plan
-from jaxtv.experiments.gauntlet.recorded import RECORDED_RUNS
-from jaxtv.experiments.gauntlet.scoring import CELL, ORACLE, RUN_COLUMNS, labelled, seed_scores
-from jaxtv.experiments.gauntlet.summary import overview
+from jaxtv.experiments.gauntlet import recorded
+from jaxtv.experiments.gauntlet.course import TASKS, TVS, VERSION
+from jaxtv.experiments.gauntlet.figures import by_tv, two_axes
+from jaxtv.experiments.gauntlet.naming import CELL, labelled
+from jaxtv.experiments.gauntlet.scoring import RUN_COLUMNS, entrants_of, pooled
+from jaxtv.experiments.gauntlet.summary import overview, pooled_table
 from jaxtv.experiments.parts.bonuses import BONUSES
 from jaxtv.reports.drawing import STYLE
 from jaxtv.reports.markup import as_markdown
-from jaxtv.sweeps.experiment import Pilot
 
 FIGURES = Path(__file__).parents[2] / "docs" / "figures"
 
 
-def _entrants(points: list[dict[str, Any]], seeds: Sequence[int], pilot: Pilot) -> list[Any]:
-    planned = plan(points, seeds, pilot)
-    return [
-        p
-        for p in planned
-        if p["bonus"] != "none" and not oracle_settings(p["task"]).items() <= p.items()
-    ]
+def record(folder: str) -> None:
+    """Its bonuses take the place of any recorded runs of theirs."""
+    runs = labelled(jaxtv.load(folder)).query("tv in @TVS")
+    if not (runs["bonus"].isin(list(BONUSES)) & (runs["searched"] != "nothing")).all():
+        sys.exit("the scorecard takes built-in bonuses, with the gauntlet's own search")
+    earlier = recorded.built_in_bonuses()
+    both = pd.concat([earlier[~earlier["bonus"].isin(runs["bonus"])], runs])
+    both = both.sort_values("bonus", kind="stable").reindex(columns=RUN_COLUMNS)
+    if (
+        both.drop_duplicates(["bonus", *CELL]).groupby("bonus").size() < len(TASKS) * len(TVS)
+    ).any():
+        sys.exit("the scorecard takes whole gauntlets")
+    both.to_csv(recorded.FOLDER / "scorecard.csv", index=False, float_format="%.4g")
 
 
-without_references = dataclasses.replace(gauntlet.experiment, plan=_entrants, summary=None)
-
-
-def record(folders: Sequence[str]) -> pd.DataFrame:
-    """A new run takes the place of a recorded one of the same bonus, cell and seed."""
-    new = [labelled(jaxtv.load(folder)).reindex(columns=RUN_COLUMNS) for folder in folders]
-    runs = pd.concat([*map(pd.read_csv, filter(Path.exists, [RECORDED_RUNS])), *new])
-    if others := set(runs["bonus"]) - {*BONUSES, ORACLE}:
-        sys.exit(f"the scorecard takes built-in bonuses with their defaults, and not {others}")
-    places = {name: place for place, name in enumerate([*TASKS, *TVS])}
-    runs = runs.drop_duplicates(["bonus", *CELL, "seed"], keep="last").sort_values(
-        ["bonus", *CELL, "seed"],
-        key=lambda column: column.map(places) if column.name in CELL else column,
-    )
-    runs.to_csv(RECORDED_RUNS, index=False, float_format="%.4g")
-    return pd.read_csv(RECORDED_RUNS)
+def main(folders: Sequence[str]) -> None:
+    for folder in folders:
+        record(folder)
+    scores = pooled(entrants_of(recorded.built_in_bonuses()))
+    with matplotlib.rc_context(STYLE):
+        title = f"The gauntlet, version {VERSION}"
+        two_axes(scores, title).savefig(FIGURES / "scorecard.png", dpi=120)
+        by_tv(scores).savefig(FIGURES / "robustness.png", dpi=120)
+    print(as_markdown(overview(scores, "")))
+    for measure in ("exploration", "robustness"):
+        print(as_markdown(pooled_table(measure, scores, measure, list(TASKS))))
 
 
 if __name__ == "__main__":
-    runs, cells = record(sys.argv[1:]), gauntlet.scorecard()
-    title = f"The gauntlet, version {VERSION}"
-    with matplotlib.rc_context(STYLE):
-        heat_map(cells, title).savefig(FIGURES / "scorecard.png", dpi=130)
-        steady = heat_map(cells[cells["bonus"] == "steady"], title)
-        steady.savefig(FIGURES / "steady_scores.png", dpi=130)
-    print(as_markdown(overview(cells, seed_scores(runs), "")))
+    main(sys.argv[1:])

@@ -212,6 +212,14 @@ def test_a_screen_changes_with_a_press_or_a_reset_and_is_on_the_last_observation
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")  # of bounds, and of wrapping
+def test_sticky_actions_reach_a_foreign_world_and_start_afresh_in_each_episode():
+    env = with_tv(gymnasium.make("CartPole-v1"), "sticky", chance=1.0)
+    for first, sign in ((0, -1), (1, 1)):
+        env.reset(seed=0)
+        speeds = [env.step(action)[0][1] for action in (first, 1 - first, 1 - first)]
+        assert (np.sign(np.diff(speeds)) == sign).all()
+
+
 def test_gymnasium_accepts_a_tv_with_continuous_actions_and_bytes_stay_bytes():
     env = with_tv(gymnasium.make("Pendulum-v1"), RandomScreen("flicker", 4))
     check_env(env, skip_render_check=True)

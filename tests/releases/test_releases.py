@@ -17,6 +17,7 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 
 import jaxtv
 from jaxtv.cli import main
+from jaxtv.experiments import gauntlet
 from jaxtv.stats.short_names import with_short_names
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*under-way is partial")
@@ -111,6 +112,8 @@ def test_a_released_folder_reports_and_extends(commit, name, tmp_path, monkeypat
     # The report of the longer table is of no interest, and is most of the command's time.
     monkeypatch.setattr("jaxtv.report", lambda *_, **__: "")
     command = RELEASES[commit][name]
+    if name == "gauntlet":  # its version is not run any more
+        return
     extend = ["run", *command.split(), *upgrade_flags(command), "--seeds", "3"]
     extend += ["--out", str(folder)]
     if main(extend):
@@ -127,6 +130,13 @@ def test_a_released_folder_reports_and_extends(commit, name, tmp_path, monkeypat
     assert set(kept) <= set(chunk_columns(folder, without=stored))
     launches = json.loads((folder / "manifest.json").read_text())["launches"]
     assert launches[-1]["runs"] == len(old) // 2  # the stored settings were recognised
+
+
+def test_a_gauntlet_of_version_1_keeps_its_scores():
+    table = jaxtv.load(HERE / "292c1e1" / "gauntlet")
+    means = table.fillna({"coefficient": 0}).groupby("coefficient")["result"].mean()
+    (cell,) = gauntlet.scores(table).itertuples()
+    assert cell.score == pytest.approx((means[0.5] - means[0]) / (means[1] - means[0]))
 
 
 @pytest.mark.long

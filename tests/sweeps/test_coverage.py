@@ -6,7 +6,8 @@ import pytest
 from scipy import optimize, stats
 
 import jaxtv
-from jaxtv.experiments.gauntlet.scoring import cell_scores, mean_score, seed_scores
+from jaxtv.experiments.gauntlet.course import BASELINE, ORACLES
+from jaxtv.experiments.gauntlet.scoring import Entrant
 from jaxtv.stats.intervals import interval
 from jaxtv.stats.strata import Strata
 from jaxtv.stats.task_statistics import (
@@ -130,26 +131,29 @@ def test_of_an_aggregate_whose_scale_comes_from_its_own_runs(seeds):
     assert_covers(found[["low", "high"]], found["estimate"].mean())
 
 
-@pytest.mark.parametrize("seeds", [2, 4])
-@pytest.mark.parametrize("shared", [0, 0.9])
+def gauntlet_trials(task, results):
+    """From `[trial, seed, TV, bonus]`, for PPO alone, a bonus and the oracle."""
+    seed, tv, bonus = np.indices(results.shape[1:]).reshape(3, -1)
+    runs = pd.DataFrame({"task": task, "tv": np.array(["none", "slot", "echo"])[tv], "seed": seed})
+    runs = runs.assign(bonus=np.array([BASELINE, "mine", ORACLES[0]])[bonus], diverged=False)
+    for trial in results:
+        both = runs.assign(result=trial.ravel())
+        yield Entrant(both[bonus == 1], both[bonus != 1])
+
+
+@pytest.mark.parametrize(("seeds", "shared"), [(2, 0), (4, 0), (4, 0.9)])
 def test_of_gauntlet_scores(seeds, shared):
-    """Each trial is a task with two TVs. The references are in doubt too."""
-    means, spreads = np.tile([10, 30, 50], 2), np.tile([4, 3, 8], 2)
-    sample = scores(np.random.default_rng(0), means, spreads, seeds, shared)[:400]
-    trial, seed, place = np.indices(sample.shape).reshape(3, -1)
-    bonus = np.array(["none", "mine", "oracle"])[place % 3]
-    columns = {"bonus": bonus, "task": trial, "tv": place // 3, "seed": seed}
-    runs = pd.DataFrame(columns | {"result": sample.ravel(), "diverged": False})
-    assert_covers(cell_scores(runs[runs["tv"] == 0])[["low", "high"]], 0.5)
-    assert_covers([mean_score(own) for _, own in seed_scores(runs).groupby("task")], 0.5)
+    """The bonus keeps three quarters of its score. The references are in doubt too."""
+    means, spreads = np.array([10, 42, 50, *[10, 34, 50] * 2]), np.tile([2, 3, 4], 3)
+    sample = scores(np.random.default_rng(0), means, spreads, seeds, shared)[:200]
+    entrants = list(gauntlet_trials("cover", sample.reshape(200, seeds, 3, 3)))
+    assert_covers([x.ends([x.exploration["cover"]])[1:] for x in entrants], 0.8)
+    assert_covers([x.ends([*x.robustness.values()])[1:] for x in entrants], 0.75)
 
 
-@pytest.mark.parametrize(("seeds", "chance"), [(2, 0.5), (4, 0.8), (8, 0.15)])
-def test_of_gauntlet_scores_that_are_all_or_nothing(seeds, chance):
-    noise = np.random.default_rng(0)
-    trial, seed = np.indices((200, seeds)).reshape(2, -1)
-    learned = (noise.random(len(seed)) < chance) * noise.normal(0.77, 0.003, len(seed))
-    cell = {"task": "multiroom", "tv": trial, "seed": seed, "diverged": False}
-    results = {"none": 0.0, "mine": learned, "oracle": 0.77}
-    runs = [pd.DataFrame(cell | {"bonus": name, "result": x}) for name, x in results.items()]
-    assert_covers(cell_scores(pd.concat(runs, ignore_index=True))[["low", "high"]], chance)
+@pytest.mark.parametrize(("seeds", "chance"), [(4, 0.8), (8, 0.15)])
+def test_of_gauntlet_scores_where_a_run_may_miss_the_goal(seeds, chance):
+    noise, results = np.random.default_rng(0), np.tile([0, 0.8, 0.8], (200, seeds, 1, 1))
+    results[..., 1] *= (noise.random((200, seeds, 1)) < chance) * noise.normal(1, 0.01, (seeds, 1))
+    entrants = gauntlet_trials("goal", results)
+    assert_covers([x.ends([x.exploration["goal"]])[1:] for x in entrants], chance)

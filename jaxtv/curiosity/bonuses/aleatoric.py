@@ -44,6 +44,7 @@ class Aleatoric(ForwardBonus, BatchedBonus):
     )
     learning_rate: float = learning_rate_option(1e-3)
     epochs: int = epochs_option(1)
+    search_variants = {"learning_rate": 3e-4}, {"learning_rate": 3e-3}, {"eta": 0.5}
 
     def forward_model(self, action_spec: ActionSpec, width: int) -> ForwardModel:
         return super().forward_model(action_spec, 2 * width)

@@ -34,6 +34,11 @@ class Disagreement(ForwardBonus):
 
     features: Features = Features("random")
     models: int = option(5, "forward models", minimum=2)
+    search_variants = (
+        {"learning_rate": 3e-4},
+        {"features.d": 32},
+        {"features.d": 32, "learning_rate": 3e-4},
+    )
 
     def initial_forward(
         self, key: Array, action_spec: ActionSpec, features: Array, action: Array

@@ -33,3 +33,4 @@ class E3B(Episodic):
     learning_rate: float = learning_rate_option(1e-4)
     epochs: int = epochs_option(1)
     memory: ClassVar[Any] = property(lambda self: Ellipse(self.ridge))  # type: ignore[misc]
+    search_variants = {"learning_rate": 1e-3}, {"ridge": 1.0}, {"learning_rate": 1e-3, "ridge": 1.0}

@@ -48,6 +48,7 @@ class ETD(DistanceBonus):
     learning_rate: float = learning_rate_option(3e-4)
     epochs: int = epochs_option(1)
     batch_size: int = option(64, "pairs per minibatch, which are each other's rivals", minimum=2)
+    search_variants = {"learning_rate": 1e-3}, {"learning_rate": 1e-4}, {"discount": 0.9}
 
     def reward_from(self, state: LearnedState, memory: Ring, reading: Array) -> tuple[Ring, Array]:
         ring = memory.offer(reading)

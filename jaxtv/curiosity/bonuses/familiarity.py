@@ -35,6 +35,7 @@ class Familiarity(FeatureBonus, BatchedBonus):
     length_scale: float = option(0.5, "the kernel's width, in typical steps of φ", minimum=1e-6)
     dim: int = option(128, "length of a hypervector", minimum=3)
     capacity: int = capacity_option(128)
+    search_variants = {"length_scale": 0.25}, {"length_scale": 1.0}, {"learning_rate": 3e-4}
 
     def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> LearnedState:
         feature_key, vector_key = jax.random.split(key)

@@ -50,6 +50,11 @@ class Hindsight(FeatureBonus, BatchedBonus):
     _: KW_ONLY
     learning_rate: float = learning_rate_option(1e-3)
     epochs: int = epochs_option(1)
+    search_variants = (
+        {"learning_rate": 3e-4},
+        {"invariance_weight": 0.1},
+        {"invariance_weight": 10.0},
+    )
 
     def initial_params(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> dict[str, PyTree]:
         width, (feature_key, *keys) = self.features.width(obs), jax.random.split(key, 4)

@@ -29,6 +29,8 @@ class ICM(ForwardBonus):
     - It has its own optimizer. They add its loss to that of their A3C agent.
     """
 
+    search_variants = {"learning_rate": 1e-3}, {"learning_rate": 3e-4}, {"features.d": 32}
+
     def forward_losses(
         self, state: LearnedState, before: Array, after: Array, batch: Transition
     ) -> Array:

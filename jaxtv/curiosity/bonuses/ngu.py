@@ -38,6 +38,11 @@ class NGU(Composite):
     lifelong: Bonus = Normalized(
         RND(d=32, whiten=False, learning_rate=5e-4, epochs=1), mean=1.0, minimum=1.0, maximum=5.0
     )
+    search_variants = (
+        {"episodic.learning_rate": 3e-3},
+        {"episodic.learning_rate": 1e-4},
+        {"lifelong.bonus.learning_rate": 1e-4},
+    )
 
     def combine(self, rewards: dict[str, Array]) -> Array:
         return rewards["episodic"] * rewards["lifelong"]

@@ -34,6 +34,7 @@ class NovelD(Composite):
     novelty: RND = RND(d=32, whiten=False, learning_rate=1e-4)
     visits: Visits = Visits(first_only=True)
     alpha: float = option(0.5, "α, the weight of the novelty that is left behind", minimum=0)
+    search_variants = {"novelty.learning_rate": 1e-3}, {"alpha": 0.1}, {"alpha": 0.9}
 
     def read_batch(self, state: ByPart, batch: Transition) -> ByPart:
         readings = super().read_batch(state, batch)

@@ -41,6 +41,7 @@ class Progress(ForwardBonus, BatchedBonus):
     features: Features = Features("raw")
     _: KW_ONLY
     epochs: int = epochs_option(1)
+    search_variants = {"learning_rate": 1e-3}, {"learning_rate": 1e-2}, {"learning_rate": 3e-4}
 
     def initial_params(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> dict[str, PyTree]:
         key, monitor_key = jax.random.split(key)

@@ -54,6 +54,7 @@ class RE3(FeatureBonus, BatchedBonus):
     learning_rate: float = learning_rate_option(1e-3, _is_trained)
     epochs: int = epochs_option(1, _is_trained)
     batch_size: int = batch_size_option(256, _is_trained)
+    search_variants = {"neighbours": 3}, {"buffer_size": 2048}, {"features.d": 64}
 
     def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> LearnedState:
         buffer = jnp.zeros((self.features.width(obs), self.buffer_size), jnp.float32)

@@ -52,6 +52,7 @@ class Reachability(DistanceBonus):
     capacity: int = capacity_option(200)
     _: KW_ONLY
     learning_rate: float = learning_rate_option(1e-3)
+    search_variants = {"learning_rate": 3e-4}, {"threshold": 0.9}, {"baseline": 1.0}
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -49,6 +49,7 @@ class RIDE(BatchedBonus, ICM):
     squared: bool = option(False, "train on ICM's squared forward loss")
     learning_rate: float = learning_rate_option(1e-4)
     epochs: int = epochs_option(1)
+    search_variants = {"learning_rate": 1e-3}, {"beta": 0.2}, {"learning_rate": 1e-3, "beta": 0.2}
 
     def forward_losses(
         self, state: LearnedState, before: Array, after: Array, batch: Transition

@@ -47,6 +47,7 @@ class RND(LearnedBonus):
     convnet: Convnet = convnet_option()
     _: KW_ONLY
     whiten: bool = option(True, "whiten and clip the observation")
+    search_variants = {"learning_rate": 3e-4}, {"d": 32}, {"d": 32, "learning_rate": 3e-4}
 
     def initial_params(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> dict[str, PyTree]:
         return {"predictor": self._network.init(key, as_float(with_batch_axis(obs)))}

@@ -52,6 +52,7 @@ class Steady(Episodic):
         maximum=1,
         applies=lambda bonus: bonus.features.is_trained,
     )
+    search_variants = {"memory.radius": 0.25}, {"averaging": 0.98}, {"learning_rate": 1e-3}
 
     def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> LearnedState:
         state = super().init(key, obs, action_spec)

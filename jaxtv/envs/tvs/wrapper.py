@@ -17,7 +17,7 @@ from jaxtv.envs.abilities import HasMap, NumbersStates, PlacesTV, Waits, require
 from jaxtv.envs.charts import Chart
 from jaxtv.envs.tvs.buttons import Button, button_for
 from jaxtv.envs.tvs.mixing import rotated
-from jaxtv.envs.tvs.random_screen import RandomScreen
+from jaxtv.envs.tvs.names import named_tv
 from jaxtv.envs.tvs.tv import TV
 from jaxtv.envs.world import Step, World
 from jaxtv.envs.wrappers import Wrapper
@@ -47,7 +47,7 @@ class WithTV(Wrapper):
 
     Args:
         world: Any world.
-        tv: A `TV`, or the arm of a `RandomScreen` by name or code. An arm may be traced.
+        tv: A `TV`, or a built-in one's name. The arm of a `RandomScreen` may be a traced code.
         bits, redraw, options: Values for the TV's fields, such as `during_press`.
         visible_from: `[state_count]` bool, by `state_id`. Elsewhere the screen reads as zeros and
             the TV does nothing. By default the TV's `range` decides.
@@ -68,10 +68,7 @@ class WithTV(Wrapper):
         **options: Any,
     ) -> None:
         options |= {n: x for n, x in (("bits", bits), ("redraw", redraw)) if x is not None}
-        try:
-            tv = tv if isinstance(tv, TV) else RandomScreen(tv)  # type: ignore[arg-type]
-        except OptionError as error:
-            raise OptionError("tv", error.value, error.problem) from None
+        tv = tv if isinstance(tv, TV) else named_tv(tv)
         names = [field.name for field in fields(tv)]
         if unknown := options.keys() - names:
             raise InputError(f"{type(tv).__name__} has no {min(unknown)}, only {', '.join(names)}")

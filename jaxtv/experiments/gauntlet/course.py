@@ -1,96 +1,107 @@
 """The tasks and the TVs. Scores are comparable only while these stay: a change is a new version."""
 
-import enum
 from typing import Any, Literal, NamedTuple
 
-from jaxtv.config.choices import Arm, Screen
+VERSION = 2
 
-VERSION = 1
-
-TaskName = Literal["cover", "goal", "multiroom"]
+TaskName = Literal["goal", "multiroom", "maze", "cover"]
 
 
 class Task(NamedTuple):
-    metric: str  # the closed loop's column that is the result
-    coefficients: tuple[float, float, float]  # that are searched; the oracle has the middle one
+    metric: str  # the closed loop's, whose mean over training is the result
+    coefficient: float  # the oracles', and where a search starts
+    search_seeds: int  # for a candidate with no TV. Where runs differ more, they also cost less
     settings: dict[str, Any]  # of the closed loop
+
+    @property
+    def has_goal(self) -> bool:
+        """Then the world pays, and a run may miss the way altogether."""
+        return self.metric != "coverage"
 
 
 # Written out, so that a new default of the closed loop moves no score.
 _SHARED = {
     "environments": 16,
+    "rollout_length": 64,
     "epochs": 2,
     "batch_size": 256,
     "hidden": 64,
+    "learning_rate": 1e-3,
+    "discount": 0.95,
+    "gae_lambda": 0.9,
+    "entropy_weight": 0.02,
     "clip_range": 0.2,
     "value_weight": 0.5,
     "max_gradient_norm": 0.5,
     "network": "feedforward",
     "anneal": False,
-    "observation": "vector",
-    "bits": 32,
-    "redraw": 1.0,
 }
-_ROOMS = _SHARED | {
+_GOAL = _SHARED | {
     "world": "four-rooms",
-    "episode_length": 64,
-    "rollout_length": 64,
-    "learning_rate": 1e-3,
-    "discount": 0.95,
-    "gae_lambda": 0.9,
-    "entropy_weight": 0.02,
+    "size": 15,
+    "goal": True,
+    "observation": "window",
+    # In 64 steps the episodic oracle often settles on a tour that misses the goal.
+    "episode_length": 96,
+    "steps": 300_000,
 }
-_MINIGRID = _SHARED | {
-    "world": "minigrid:MultiRoom-N7-S4",
-    "world_options": {"levels": 10_000},
+_MULTIROOM = _SHARED | {
+    "world": "minigrid:MultiRoom-N4-S4",
+    "world.levels": 10_000,
+    "steps": 250_000,
     "rollout_length": 128,
     "learning_rate": 7e-4,
     "discount": 0.99,
     "gae_lambda": 0.95,
     "entropy_weight": 0.01,
 }
+_MAZE = _SHARED | {
+    "world": "point-maze",
+    "world.layout": "medium",
+    "world.action_repeat": 5,
+    "episode_length": 52,
+    "steps": 200_000,
+}
+_COVER = _SHARED | {"world": "four-rooms", "size": 11, "episode_length": 64, "steps": 500_000}
 
 TASKS: dict[str, Task] = {
-    "cover": Task("coverage", (0.1, 1.0, 10.0), _ROOMS | {"size": 11, "steps": 1_000_000}),
-    "goal": Task(
-        "goal_rate", (0.01, 0.1, 1.0), _ROOMS | {"size": 17, "goal": True, "steps": 1_000_000}
-    ),
-    "multiroom": Task("episode_return", (0.003, 0.01, 0.03), _MINIGRID | {"steps": 750_000}),
+    "goal": Task("episode_return", 0.1, 6, _GOAL),
+    "multiroom": Task("episode_return", 0.01, 2, _MULTIROOM),
+    "maze": Task("episode_return", 0.03, 6, _MAZE),
+    "cover": Task("coverage", 1.0, 2, _COVER),
 }
-ALL_OR_NOTHING = "goal", "multiroom"  # a run learns the way, or it does not
 
+NO_TV = "none"
+PRACTICE = "slot", "flicker", "replace", "grain", "echo"  # the search sees these
+EXAM = "channels", "patch", "sticky", "haunt", "nudge"
+TVS = NO_TV, *PRACTICE, *EXAM
 
-class Setup(NamedTuple):
-    arm: Arm | None
-    share: float = 1.0
-    range: Literal["everywhere", "nearby"] = "everywhere"
-    screen: Screen = "bits"
-    mixing: bool = False
-
-
-TVS = {
-    "none": Setup(None),
-    "frozen": Setup(Arm.frozen),
-    "flicker": Setup(Arm.flicker),
-    "slot": Setup(Arm.slot),
-    "nearby-flicker": Setup(Arm.flicker, range="nearby"),
-    "nearby-slot": Setup(Arm.slot, range="nearby"),
-    "drift": Setup(Arm.flicker, share=1 / 16),
-    "nudge": Setup(Arm.slot, share=1 / 16),
-    "mixed-slot": Setup(Arm.slot, mixing=True),
-    "gaussian-slot": Setup(Arm.slot, screen="gaussian"),
+# The names that are no TV of the closed loop's. All but the first run only on request.
+VARIATIONS: dict[str, dict[str, Any]] = {
+    "nudge": {"tv": "slot", "tv.redraw_share": 1 / 16},
+    "drift": {"tv": "flicker", "tv.redraw_share": 1 / 16},
+    "nearby-slot": {"tv": "slot", "tv.range": "nearby"},
+    "nearby-flicker": {"tv": "flicker", "tv.range": "nearby"},
+    "mixed-slot": {"tv": "slot", "tv.mixing": True},
+    "gaussian-slot": {"tv": "slot", "tv.screen": "gaussian"},
 }
-TVName = enum.IntEnum("TVName", list(TVS), start=0)  # type: ignore[misc]
+TV_NAMES = tuple(dict.fromkeys([*TVS, "frozen", *VARIATIONS]))
 
-QUICK_TASK, QUICK_TVS = "cover", ("none", "slot", "nearby-flicker", "drift")
+QUICK_TASK, QUICK_TVS = "goal", (NO_TV, "slot", "replace")
+
+BASELINE, ORACLES = "PPO alone", ("episodic oracle", "lifelong oracle")
+REFERENCES = BASELINE, *ORACLES
 
 
-def oracle_settings(task: str) -> dict[str, Any]:
-    """The options of the run that scores 1."""
+def reference_settings(reference: str, task: str) -> dict[str, Any]:
+    """The gauntlet's options for one of the `REFERENCES`."""
+    if reference == BASELINE:
+        return {"bonus": "none", "reference": True}
     return {
         "bonus": "count",
-        "bonus.episodic": True,
+        "bonus.episodic": reference == ORACLES[0],
+        "coefficient": TASKS[task].coefficient,
         "normalizer": "returns",
         "episodic_return": True,
-        "coefficient": TASKS[task].coefficients[1],
+        "reference": True,
     }

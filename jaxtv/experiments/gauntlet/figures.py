@@ -1,100 +1,100 @@
-"""The gauntlet's heat map, and how each cell was learned."""
+"""The two pictures of a gauntlet's `pooled` scores."""
 
-import re
-from collections.abc import Iterator
-from pathlib import Path
+import itertools
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 
-from jaxtv.experiments.closed_loop.figures import TITLES
-from jaxtv.experiments.gauntlet.course import TASKS, TVS
-from jaxtv.experiments.gauntlet.scoring import BASELINE, ORACLE, labelled, worst_cells
-from jaxtv.reports.drawing import (
-    INCHES_PER_CHARACTER,
-    Plot,
-    add_legend,
-    draw_mean_curve,
-    noted,
-    panels,
-)
+from jaxtv.experiments.gauntlet.course import EXAM, PRACTICE, TASKS
+from jaxtv.experiments.gauntlet.scoring import ALL
+from jaxtv.reports.drawing import INCHES_PER_CHARACTER, add_legend
 from jaxtv.reports.palette import COLOURS
-from jaxtv.reports.tables import first_groups
 
-_MAX_BONUSES, _MAX_CURVES = 48, 6
-_REFERENCES: dict[str, dict[str, Any]] = {
-    BASELINE: {"color": "grey", "linestyle": "--", "linewidth": 1},
-    ORACLE: {"color": "black", "linestyle": ":", "linewidth": 1},
-}
-_LETTERS = "Under 0.75 the agent (p)ressed, (w)atched, (s)talled or (d)iverged."
+_MARKERS = "osD^vP"
+_VIEW = -0.1, 1.15  # at least. An interval may run out of the panel, so as not to flatten it
 
 
-def heat_map(cells: pd.DataFrame, title: str) -> Figure:
-    """One bonus has a row per task. Several have a row each, and a panel per task."""
-    cells, note = first_groups(cells, ["bonus"], _MAX_BONUSES)
-    worst = worst_cells(cells)
-    cells, ranked = cells.assign(is_worst=cells.index.isin(worst.index)), list(worst["bonus"])
-    tasks = [task for task in TASKS if task in set(cells["task"])]
-    tvs = [tv for tv in TVS if tv in set(cells["tv"])]
-    is_alone = len(ranked) == 1
-    rows, blocks = (tasks, ranked) if is_alone else (ranked, tasks)
-    width, height = (0.85, 0.65) if is_alone else (0.4, 0.3)
-    margin = 0.6 + INCHES_PER_CHARACTER * max(map(len, rows))
-    size = max(margin + width * len(tvs) * len(blocks), 6), 1.7 + height * len(rows)
-    figure = Figure(size, layout="constrained")
-    grid = figure.subplots(1, len(blocks), sharey=True, squeeze=False)[0]
-    row_name, block_name = ("task", "bonus") if is_alone else ("bonus", "task")
-    for panel, block in zip(grid, blocks, strict=True):
-        own = cells[cells[block_name] == block].set_index([row_name, "tv"])
-        _draw_cells(panel, own, rows, tvs, is_alone)
-        panel.set_title(block)
-    figure.suptitle(title)
-    key = "A frame marks the worst cell." + ("" if is_alone else f" {_LETTERS}")
-    figure.supxlabel(f"{key} {note}", fontsize="small")
+def two_axes(pooled: pd.DataFrame, title: str, others: Collection[str] = ()) -> Figure:
+    """Exploration against robustness. The bonuses in `others` are drawn faintly, for comparison."""
+    figure = Figure((6.4, 5.2), layout="constrained")
+    panel, strip = figure.subplots(2, sharex=True, height_ratios=[8, 1])
+    overall = pooled[pooled["over"] == ALL].set_index(["measure", "bonus"])
+    explored = overall.loc["exploration"]
+    looks = itertools.cycle(itertools.product(_MARKERS, COLOURS[:6]))
+    lacking = [name for name in explored.index if ("robustness", name) not in overall.index]
+    for name, x in explored.iterrows():
+        if name in lacking:
+            on, level = strip, (lacking.index(name) + 1) / (len(lacking) + 1)
+            y = pd.Series(dict.fromkeys(["score", "low", "high"], level))
+        else:
+            on, y = panel, overall.loc["robustness", name]
+        if name in others:
+            _draw_point(on, x, y, color="0.65", marker=".", zorder=1)
+            place = {"xytext": (3, 3), "textcoords": "offset points"}
+            on.annotate(name, (x["score"], y["score"]), color="0.4", fontsize="small", **place)
+        else:
+            marker, colour = next(looks)
+            _draw_point(on, x, y, color=colour, marker=marker, label=name)
+    for line in (panel.axhline, panel.axvline):
+        line(1, color="0.8", linewidth=0.8, linestyle=":", zorder=0)
+    panel.set_xlim(_view_of(explored))
+    panel.set_ylim(_view_of(overall[overall.index.get_level_values(0) == "robustness"]))
+    panel.set(title=title, ylabel="robustness: the share that it keeps under a TV")
+    strip.set(xlabel="exploration with no TV: 0 is PPO alone, and 1 the better oracle", ylim=(0, 1))
+    strip.set_yticks([0.5], ["not\nmeasured"])
+    add_legend(figure)
     return figure
 
 
-def _draw_cells(
-    panel: Axes, cells: pd.DataFrame, rows: list[str], tvs: list[str], in_full: bool
-) -> None:
-    levels = cells["score"].unstack().reindex(index=rows, columns=tvs)
-    panel.imshow(levels.to_numpy(float), cmap="RdBu", vmin=-0.1, vmax=1.25, aspect="auto")
-    for (row, tv), cell in cells.iterrows():
-        x, y = tvs.index(tv), rows.index(row)
-        cause = "" if pd.isna(cell["cause"]) else cell["cause"]
-        text = re.sub(r"\b0\.", ".", f"{cell['score']:z.2f}") + cause[:1]
-        if in_full:
-            ends = "" if np.isnan(cell["low"]) else f"[{cell['low']:z.2f}, {cell['high']:z.2f}]"
-            text = "\n".join(filter(None, [f"{cell['score']:z.2f}", ends, cause]))
-        colour = "black" if 0.2 < cell["score"] < 0.95 else "white"
-        panel.text(x, y, text, color=colour, ha="center", va="center", fontsize=7.5)
-        if cell["is_worst"]:
-            frame = Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, linewidth=2, clip_on=False)
-            panel.add_patch(frame)
-    panel.set_xticks(range(len(tvs)), tvs, rotation=35, ha="right", rotation_mode="anchor")
-    panel.set_yticks(range(len(rows)), rows)
-    panel.spines[:].set_visible(False)
-    panel.tick_params(length=0)
+def _draw_point(panel: Axes, x: pd.Series, y: pd.Series, **look: Any) -> None:
+    faint = {"color": look["color"], "linewidth": 1, "alpha": 0.6, "zorder": look.get("zorder", 2)}
+    panel.hlines(y["score"], x["low"], x["high"], **faint)
+    panel.vlines(x["score"], y["low"], y["high"], **faint)
+    panel.plot(x["score"], y["score"], linestyle="", **look)
 
 
-def figures(table: pd.DataFrame, folder: Path) -> Iterator[Plot]:
-    table = labelled(table)
-    is_reference = table["bonus"].isin(list(_REFERENCES))
-    entrants, note = first_groups(table[~is_reference], ["bonus"], _MAX_CURVES)
-    colours = zip(entrants["bonus"].unique(), COLOURS, strict=False)
-    styles = {name: {"color": colour} for name, colour in colours} | _REFERENCES
-    for task, runs in table.groupby("task", sort=False):
-        tvs = [tv for tv in TVS if tv in set(runs["tv"])]
-        figure, grid = panels(tvs, share=True)
-        for panel, tv in zip(grid, tvs, strict=True):
-            for name, style in styles.items():
-                own = runs[(runs["tv"] == tv) & (runs["bonus"] == name)]
-                draw_mean_curve(panel, own, "result_curve", label=name, **style)
-            panel.set_xlabel("step")
-        figure.suptitle(f"{task}: {TITLES[TASKS[str(task)].metric]}")
-        add_legend(figure)
-        yield noted(str(task), "Means with 95% intervals, under each TV.", figure, note)
+def _view_of(estimates: pd.DataFrame) -> tuple[float, float]:
+    scores = estimates["score"].to_numpy(float)
+    return min([_VIEW[0], *scores - 0.1]), max([_VIEW[1], *scores + 0.15])
+
+
+def tv_groups(pooled: pd.DataFrame) -> dict[str, list[str]]:
+    """The TVs that some bonus has a robustness under."""
+    overs = pooled.loc[pooled["measure"] == "robustness", "over"].unique()
+    groups = {"practice": PRACTICE, "exam": EXAM}
+    known = {ALL, *groups, *TASKS, *PRACTICE, *EXAM}
+    found = {name: [tv for tv in tvs if tv in overs] for name, tvs in groups.items()}
+    found["others"] = [tv for tv in overs if tv not in known]
+    return {name: tvs for name, tvs in found.items() if tvs}
+
+
+def by_tv(pooled: pd.DataFrame) -> Figure:
+    """A heat map of robustness, with a row for each bonus that has one."""
+    kept, groups = pooled[pooled["measure"] == "robustness"], tv_groups(pooled)
+    bonuses, widths = list(kept["bonus"].unique()), list(map(len, groups.values()))
+    margin = 0.6 + INCHES_PER_CHARACTER * max(map(len, bonuses))
+    size = max(margin + 0.8 * sum(widths), 5), 1.3 + 0.42 * len(bonuses)
+    figure = Figure(size, layout="constrained")
+    grid = figure.subplots(1, len(groups), sharey=True, squeeze=False, width_ratios=widths)[0]
+    for panel, (group, tvs) in zip(grid, groups.items(), strict=True):
+        own = kept[kept["over"].isin(tvs)].set_index(["bonus", "over"])
+        levels = own["score"].unstack().reindex(index=bonuses, columns=tvs)
+        panel.imshow(levels.to_numpy(float), cmap="RdBu", vmin=-0.1, vmax=1.25, aspect="auto")
+        for (bonus, tv), cell in own.iterrows():
+            ends = "" if np.isnan(cell["low"]) else f"\n[{cell['low']:z.2f}, {cell['high']:z.2f}]"
+            colour = "black" if 0.2 < cell["score"] < 0.95 else "white"
+            look = {"color": colour, "ha": "center", "va": "center", "fontsize": 7.5}
+            panel.text(tvs.index(tv), bonuses.index(bonus), f"{cell['score']:z.2f}{ends}", **look)
+        is_long = max(map(len, tvs)) > 10
+        slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if is_long else {}
+        panel.set_xticks(range(len(tvs)), tvs, **slant)
+        panel.set_yticks(range(len(bonuses)), bonuses)
+        panel.set_title(group)
+        panel.spines[:].set_visible(False)
+        panel.tick_params(length=0)
+    figure.suptitle("Robustness under each TV")
+    return figure

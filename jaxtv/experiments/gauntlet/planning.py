@@ -1,54 +1,48 @@
-"""What a gauntlet runs beside what was asked: a search for coefficients, and the two references."""
+"""What a gauntlet runs beside what was asked: the search, no TV, and any references it lacks."""
 
 from collections.abc import Sequence
-from typing import Any
-
-import numpy as np
 
 from jaxtv.errors import InputError
-from jaxtv.experiments.gauntlet.course import TASKS, oracle_settings
+from jaxtv.experiments.gauntlet import recorded
+from jaxtv.experiments.gauntlet.course import BASELINE, NO_TV, TASKS, TVS, reference_settings
+from jaxtv.experiments.gauntlet.search import SEARCH_SEEDS, Point, search
 from jaxtv.sweeps.experiment import Pilot
 
-SEARCH_SEEDS = 1_000_000_000, 1_000_000_001
-_TIE = 0.02  # of the best result
 
-
-def plan(points: list[dict[str, Any]], seeds: Sequence[int], pilot: Pilot) -> list[dict[str, Any]]:
-    """`points` with their coefficients, and then no bonus and the oracle in each of their cells."""
-    points = [_as_oracle(point) for point in points]
-    searched = [
-        each for each in points if each["coefficient"] == "auto" and each["bonus"] != "none"
-    ]
-    if searched and np.isin(SEARCH_SEEDS, seeds).any():
-        problem = "seeds {} and {} choose the coefficients".format(*SEARCH_SEEDS)
+def plan(points: list[Point], seeds: Sequence[int], pilot: Pilot) -> list[Point]:
+    """`points` with the settings that the search chose, and what their scores need."""
+    entrants = {repr(_entrant(point)): _entrant(point) for point in filter(_is_open, points)}
+    if entrants and any(seed in SEARCH_SEEDS for seed in seeds):
+        problem = f"seeds {SEARCH_SEEDS[0]} to {SEARCH_SEEDS[-1]} are the search's"
         raise InputError(f"{problem}: score on others, or give a coefficient")
-    trials = [
-        point | {"tv": "none", "coefficient": coefficient}
-        for point in searched
-        for coefficient in TASKS[point["task"]].coefficients
-    ]
-    tables = pilot("search", trials, SEARCH_SEEDS) if trials else []
-    for place, point in enumerate(searched):
-        results = [_mean_result(table) for table in tables[3 * place : 3 * place + 3]]
-        point["coefficient"] = TASKS[point["task"]].coefficients[best_of_three(results)]
-    cells = [{"task": point["task"], "tv": point["tv"]} for point in points]
-    oracles = [cell | oracle_settings(cell["task"]) for cell in cells]
-    return points + [cell | {"bonus": "none"} for cell in cells] + oracles
+    chosen = dict(zip(entrants, search(list(entrants.values()), pilot), strict=True))
+    return _completed([point | chosen.get(repr(_entrant(point)), {}) for point in points])
 
 
-def best_of_three(results: Sequence[float]) -> int:
-    """The place of the best result. The middle one wins a near tie, and then the first."""
-    good_enough = (1 - _TIE) * max(results)
-    return next(place for place in (1, 0, 2) if results[place] >= good_enough)
+def plan_without_search(points: list[Point], seeds: Sequence[int], pilot: Pilot) -> list[Point]:
+    """With each task's own coefficient, unless another is given."""
+    return _completed(
+        [x | {"coefficient": TASKS[x["task"]].coefficient} if _is_open(x) else x for x in points]
+    )
 
 
-def _mean_result(table: Any) -> float:
-    """A diverged run earns nothing. In a dry run there may be no rows."""
-    return table["result"].fillna(0).mask(table["diverged"], 0).mean() if len(table) else 0.0
+def _completed(points: list[Point]) -> list[Point]:
+    entered = [point for point in points if not point["reference"]]
+    references, lacking = recorded.references(), []
+    for point in (point for point in entered if point["tv"] not in TVS):
+        task = point["task"]
+        for reference in filter(None, [BASELINE, recorded.better_oracle(references, task)]):
+            lacking.append({"task": task, **_tv(point), **reference_settings(reference, task)})
+    return [*(_entrant(point) | {"tv": NO_TV} for point in entered), *points, *lacking]
 
 
-def _as_oracle(point: dict[str, Any]) -> dict[str, Any]:
-    """The oracle needs no search."""
-    oracle = oracle_settings(point["task"])
-    is_oracle = point == point | oracle | {"coefficient": "auto"}
-    return point | oracle if is_oracle else point
+def _is_open(point: Point) -> bool:
+    return bool(point["coefficient"] == "auto" and point["bonus"] != "none")
+
+
+def _tv(point: Point) -> Point:
+    return {name: value for name, value in point.items() if name.partition(".")[0] == "tv"}
+
+
+def _entrant(point: Point) -> Point:
+    return {name: value for name, value in point.items() if name not in _tv(point)}

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import jax.numpy as jnp
 from jax import Array
 
 from jaxtv.envs import WithTV
@@ -36,8 +37,7 @@ def advance(key: Array, config: GauntletConfig) -> Kernel:
 
     def kernel(state: TrainingState, index: Array) -> tuple[TrainingState, dict[str, Tally]]:
         state, tallies = train(state, index)
-        result = tallies["episode_return" if metric == "goal_rate" else metric]  # a goal pays 1
-        return state, {"result": result} | {n: tallies[n] for n in _KEPT if n in tallies}
+        return state, {"result": tallies[metric]} | {n: tallies[n] for n in _KEPT if n in tallies}
 
     return kernel
 
@@ -50,6 +50,8 @@ def finish(
     final = {name: level for name, level in record.final.items() if name != "loss"}
     return {
         **final,
+        "result": jnp.nanmean(record.curves["result"]),  # the area under the learning curve
+        "final_result": final["result"],
         **({"trapped": is_trapped(final)} if isinstance(world, WithTV) else {}),
         **{f"{name}_curve": Curve(record.curves[name], steps) for name in final},
         "diverged": agent.outcome(state.agent, record).diverged,

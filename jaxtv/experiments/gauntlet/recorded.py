@@ -1,23 +1,35 @@
-"""The runs of the built-in bonuses, which `scripts/findings/scorecard.py` records."""
+"""Runs that come with jaxtv. `scripts/findings/references.py` and `scorecard.py` record them."""
 
 from pathlib import Path
 
 import pandas as pd
 
-from jaxtv.experiments.gauntlet.course import VERSION
-from jaxtv.experiments.gauntlet.scoring import CELL, cell_scores
+from jaxtv.experiments.gauntlet.course import NO_TV, ORACLES, VERSION
 
-RECORDED_RUNS = Path(__file__).with_name(f"runs-version-{VERSION}.csv")
-
-
-def scorecard() -> pd.DataFrame:
-    """The `scores` of the built-in bonuses, from runs that come with jaxtv."""
-    return cell_scores(pd.read_csv(RECORDED_RUNS))
+FOLDER = Path(__file__).with_name("runs")
 
 
-def beside_the_scorecard(cells: pd.DataFrame) -> pd.DataFrame:
-    """Some `scores`, and then the scorecard's in the same cells."""
-    recorded = scorecard().merge(cells[CELL].drop_duplicates())
-    return pd.concat(
-        [cells.assign(bonus=cells["bonus"] + " (this run)"), recorded], ignore_index=True
-    )
+def references() -> pd.DataFrame:
+    """PPO alone and the better oracle in each cell of the course, and the other in some."""
+    return _read("references")
+
+
+def reference_curves() -> pd.DataFrame:
+    """Their mean `result` at each `step`."""
+    return _read("reference-curves")
+
+
+def built_in_bonuses() -> pd.DataFrame:
+    return _read("scorecard")
+
+
+def better_oracle(runs: pd.DataFrame, task: str) -> str | None:
+    """The one that does best in this task with no TV, or else under the TVs that there are."""
+    oracles = runs[(runs["task"] == task) & runs["bonus"].isin(ORACLES)]
+    without_tv = oracles[oracles["tv"] == NO_TV]
+    means = (oracles if without_tv.empty else without_tv).groupby("bonus")["result"].mean()
+    return None if means.empty else str(means.idxmax())
+
+
+def _read(name: str) -> pd.DataFrame:
+    return pd.read_csv(FOLDER / f"{name}.csv").assign(version=VERSION)

@@ -1,23 +1,27 @@
-"""From a gauntlet's runs to scores: 0 is no bonus and 1 the oracle, in the same cell."""
+"""From a gauntlet's runs to scores: 0 is PPO alone and 1 the better oracle, in the same cell."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Hashable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from jaxtv.errors import InputError
 from jaxtv.experiments.closed_loop.monitors import TRAPPED
-from jaxtv.experiments.gauntlet.course import ALL_OR_NOTHING, TASKS, TVS, oracle_settings
-from jaxtv.reports.tables import point_text
-from jaxtv.stats.intervals import pooled_interval
-from jaxtv.stats.strata import Ends, Strata
-from jaxtv.stats.summaries import CODE, groups_of, tells_apart
+from jaxtv.experiments.gauntlet import recorded
+from jaxtv.experiments.gauntlet.course import BASELINE, EXAM, NO_TV, PRACTICE, REFERENCES, TASKS
+from jaxtv.experiments.gauntlet.naming import CELL, labelled
+from jaxtv.stats.linearised import Linearised, Sample
+from jaxtv.stats.strata import Ends
 
 PASS_MARK = 0.75
-BASELINE, ORACLE = "none", "oracle"
-CELL = ["task", "tv"]
-_RATES = "press_rate", "watch_rate"
-RUN_COLUMNS = ["bonus", *CELL, "seed", "diverged", "coefficient", "result", *_RATES]
+EXPLORES_WELL = 0.5  # the least exploration in a task for a robustness there
+ALL = "all"
+RATES = "press_rate", "watch_rate"
+RUN_COLUMNS = ["bonus", *CELL, "seed", "diverged", "result", "coefficient", "chosen", *RATES]
+_WITH_GOAL = [name for name, task in TASKS.items() if task.has_goal]
+_ENDS = ["score", "low", "high"]
+
+Cell = tuple[str, str]
 
 
 def scores(table: pd.DataFrame) -> pd.DataFrame:
@@ -25,106 +29,155 @@ def scores(table: pd.DataFrame) -> pd.DataFrame:
 
     Returns:
         `bonus` names the bonus, with any options that tell it from others of that name. `score` is
-        (its mean − none's) ÷ (the oracle's − none's), over the `seeds` that all three ran, and
-        `low` and `high` are a 95% interval. `result`, `none` and `oracle` are those three means.
-        Under a score of 0.75, `cause` says whether most seeds that fell short `pressed`, `watched`,
-        `stalled` or `diverged`. The `coefficient`, `press_rate` and `watch_rate` follow.
+        (`result` − `none`) ÷ (`oracle` − `none`), from the means of the bonus, of PPO alone and of
+        the task's better oracle. `low` and `high` are a 95% interval. `robustness` is the score
+        over that with no TV, where the latter is at least 0.5. If either is under 0.75, `cause`
+        says whether most seeds that fell short `pressed`, `watched`, `stalled` or `diverged`.
     """
-    return cell_scores(labelled(table))
+    return cell_scores(entrants_of(labelled(table)))
 
 
-def cell_scores(named: pd.DataFrame) -> pd.DataFrame:
-    """`scores`, of runs that are `labelled` already."""
-    means = ["result", BASELINE, ORACLE, "coefficient", "press_rate", "watch_rate"]
+def pooled_scores(table: pd.DataFrame) -> pd.DataFrame:
+    """Each bonus's exploration and robustness, from a gauntlet's table.
+
+    Returns:
+        A row for each `bonus`, `measure` and what it is `over`: `all`, `practice`, `exam`, a task
+        or a TV. `score` is the mean over so many `cells`, and `low` and `high` a 95% interval.
+    """
+    return pooled(entrants_of(labelled(table)))
+
+
+def scorecard() -> pd.DataFrame:
+    """The `scores` of built-in bonuses, from runs that come with jaxtv."""
+    return cell_scores(entrants_of(recorded.built_in_bonuses()))
+
+
+class Entrant:
+    """The runs of one bonus, beside the references in its cells."""
+
+    def __init__(self, runs: pd.DataFrame, references: pd.DataFrame) -> None:
+        failed = runs["diverged"] | runs["result"].isna()  # such a run earns nothing
+        self.runs = runs.assign(result=runs["result"].mask(failed, 0), diverged=failed)
+        self.name: str = runs["bonus"].iloc[0]
+        oracles = references["task"].map(
+            {task: recorded.better_oracle(references, task) for task in runs["task"].unique()}
+        )
+        sides = {
+            "result": self.runs,
+            "none": references[references["bonus"] == BASELINE],
+            "oracle": references[references["bonus"] == oracles],
+        }
+        every = pd.concat(sides, names=["side"]).reset_index("side")
+        values, seeds = every["result"].to_numpy(float), every["seed"].factorize()[0]
+        places = every.groupby(["side", *CELL], sort=False).indices
+        self._samples: dict[Hashable, Sample] = {
+            name: (values[at], seeds[at]) for name, at in places.items()
+        }
+        self.scores: dict[Cell, Linearised] = {}  # where the oracle beats PPO alone
+        for cell in dict.fromkeys(zip(runs["task"], runs["tv"], strict=True)):
+            if all((side, *cell) in self._samples for side in sides):
+                result, none, oracle = (Linearised.of((n, *cell), self._samples) for n in sides)
+                if oracle.value > none.value:
+                    self.scores[cell] = (result - none) / (oracle - none)
+        self.exploration = {task: x for (task, tv), x in self.scores.items() if tv == NO_TV}
+        explored = {task: x for task, x in self.exploration.items() if x.value >= EXPLORES_WELL}
+        self.robustness = {
+            (task, tv): score / explored[task]
+            for (task, tv), score in self.scores.items()
+            if task in explored and tv != NO_TV
+        }
+
+    def means(self, cell: Cell) -> dict[str, float]:
+        return {n: self._samples[n, *cell][0].mean() for n in ("result", "none", "oracle")}
+
+    def ends(self, terms: list[Linearised]) -> Ends:
+        """Of their mean.
+
+        A run can miss a goal altogether, and four that hardly differ do not show that a fifth
+        would be alike. So the interval also covers as many misses, or successes, as that few
+        seeds could hide in any one cell.
+        """
+        estimate = Linearised.mean(terms)
+        value, low, high = estimate.ends(self._samples)
+        name: Any
+        for name, slope in estimate.slopes.items():
+            side, task, tv = name
+            if side == "result" and task in _WITH_GOAL and len(self._samples[name][0]) > 1:
+                hidden = 1 - 0.025 ** (1 / len(self._samples[name][0]))  # Clopper and Pearson
+                result, *references = self.means((task, tv)).values()
+                shifted = [value + slope * hidden * (other - result) for other in references]
+                low, high = np.nanmin([low, value, *shifted]), np.nanmax([high, value, *shifted])
+        return value, float(low), float(high)
+
+    def causes(self, cell: Cell) -> pd.Series:
+        """For each of its seeds that fell short there."""
+        runs, means = self.in_cell(cell), self.means(cell)
+        expected = self.exploration[cell[0]].value if cell in self.robustness else 1
+        wanted = PASS_MARK * max(expected, 1) * (means["oracle"] - means["none"])
+        signs = [runs["diverged"], *(runs[rate].astype(float) > TRAPPED for rate in RATES)]
+        causes = np.select(signs, ["diverged", "pressed", "watched"], "stalled")
+        return pd.Series(causes)[(runs["result"] - means["none"] < wanted).to_numpy()]
+
+    def in_cell(self, cell: Cell) -> pd.DataFrame:
+        return self.runs[(self.runs["task"] == cell[0]) & (self.runs["tv"] == cell[1])]
+
+
+def entrants_of(named: pd.DataFrame, with_references: bool = False) -> list[Entrant]:
+    """Of `labelled` runs. Their references are the recorded ones, and any that ran beside them."""
+    named = named.reindex(columns=[*RUN_COLUMNS, "version"])
+    is_reference = named["bonus"].isin(REFERENCES)
+    ran = named[is_reference & ~named["diverged"].astype(bool)].dropna(subset="result")
+    references = pd.concat([recorded.references(), ran])
+    references = references.drop_duplicates(["version", "bonus", *CELL, "seed"])
+    entered = named if with_references or is_reference.all() else named[~is_reference]
+    return [
+        Entrant(runs, references[references["version"] == runs["version"].iloc[0]])
+        for _, runs in entered.groupby(["bonus", "version"], sort=False)
+    ]
+
+
+def cell_scores(entrants: list[Entrant]) -> pd.DataFrame:
     rows = []
-    for cell, runs in groups_of(seed_scores(named), ["bonus", *CELL]):
-        score, low, high = mean_score(runs)
-        causes = runs["cause"].dropna()
-        cause = causes.mode()[0] if score < PASS_MARK else None
-        numbers = {"score": score, "low": low, "high": high, "seeds": len(runs), "cause": cause}
-        rows.append(cell | numbers | runs[means].mean().to_dict())
-    columns = ["bonus", *CELL, "score", "low", "high", "seeds", "cause", *means]
-    return pd.DataFrame(rows, columns=columns)
+    for entrant in entrants:
+        for cell, score in entrant.scores.items():
+            runs, kept = entrant.in_cell(cell), entrant.robustness.get(cell)
+            fails = min(score.value, (kept or score).value) < PASS_MARK
+            rows.append(
+                [
+                    *(entrant.name, *cell, *entrant.ends([score]), len(runs)),
+                    entrant.causes(cell).mode()[0] if fails else None,
+                    *entrant.means(cell).values(),
+                    *runs[["coefficient", *RATES]].astype(float).mean(),
+                    kept.value if kept else np.nan,
+                ]
+            )
+    means = ["result", "none", "oracle", "coefficient", *RATES, "robustness"]
+    return pd.DataFrame(rows, columns=["bonus", *CELL, *_ENDS, "seeds", "cause", *means])
 
 
-def mean_score(runs: pd.DataFrame) -> Ends:
-    """Of one bonus's `seed_scores` in one task, over their cells. Each cell weighs the same."""
-    cells, seeds = runs.groupby(CELL).ngroup().to_numpy(), runs["seed"].factorize()[0]
-    strata = Strata.of(runs["score"].to_numpy(), cells, seeds)
-    score, low, high = pooled_interval(strata)
-    if runs["task"].iloc[0] not in ALL_OR_NOTHING:
-        return score, low, high
-    # Four successes that hardly differ do not show that a fifth run would succeed.
-    _, least, most = pooled_interval(strata._replace(values=strata.values.clip(0, 1)), "proportion")
-    return score, float(np.fmin(low, least)), float(np.fmax(high, most))
+def pooled(entrants: list[Entrant]) -> pd.DataFrame:
+    rows = [
+        [entrant.name, measure, over, *entrant.ends(terms), len(terms)]
+        for entrant in entrants
+        for measure, over, terms in _pools(entrant)
+        if terms
+    ]
+    return pd.DataFrame(rows, columns=["bonus", "measure", "over", *_ENDS, "cells"])
 
 
-def worst_cells(cells: pd.DataFrame) -> pd.DataFrame:
-    """Each bonus's row of `scores` with the lowest score, best first. More `cells` rank higher."""
-    by_bonus = cells.groupby("bonus", sort=False)["score"]
-    worst = cells.assign(cells=by_bonus.transform("size")).loc[by_bonus.idxmin()]
-    return worst.sort_values(["cells", "score"], ascending=False, kind="stable")
+def _pools(entrant: Entrant) -> Iterator[tuple[str, str, list[Linearised]]]:
+    """`all` leaves out `cover`, which lifelong bonuses cannot do, and any TV off the course."""
+    explored, kept = entrant.exploration, entrant.robustness
+    yield "exploration", ALL, [explored[task] for task in _some_of(explored, _WITH_GOAL)]
+    yield from (("exploration", task, [score]) for task, score in explored.items())
+    tvs = list(dict.fromkeys(tv for _, tv in kept))
+    groups = {ALL: _some_of(tvs, PRACTICE + EXAM), "practice": PRACTICE, "exam": EXAM}
+    for over, members in (groups | {tv: [tv] for tv in tvs}).items():
+        yield "robustness", over, [x for (_, tv), x in kept.items() if tv in members]
+    for task in explored:
+        yield "robustness", task, [kept[task, tv] for tv in groups[ALL] if (task, tv) in kept]
 
 
-def seed_scores(named: pd.DataFrame) -> pd.DataFrame:
-    """A row per `labelled` run of a bonus. The mean of a cell's `score` column is its score.
-
-    A seed's score is the linearisation of that ratio, so that an interval over seeds includes the
-    doubt about both references. A diverged run earns nothing. A cell in which the oracle does not
-    beat `none` has no rows.
-    """
-    runs = named.reindex(columns=RUN_COLUMNS)
-    for name in (BASELINE, ORACLE):
-        own = runs[(runs["bonus"] == name) & ~runs["diverged"]].dropna(subset="result")
-        own = own[[*CELL, "seed", "result"]].rename(columns={"result": name})
-        runs = runs.merge(own, validate="many_to_one")
-    entrants = runs[~runs["bonus"].isin([BASELINE, ORACLE])]
-    runs = runs if entrants.empty else entrants
-    failed = runs["diverged"] | runs["result"].isna()
-    runs = runs.assign(result=runs["result"].mask(failed, 0), diverged=failed)
-    runs = runs.astype(dict.fromkeys(["result", BASELINE, ORACLE, "coefficient", *_RATES], float))
-
-    def cell_mean(values: pd.Series) -> pd.Series:
-        return values.groupby([runs[name] for name in ("bonus", *CELL)]).transform("mean")
-
-    gain, span = runs["result"] - runs[BASELINE], runs[ORACLE] - runs[BASELINE]
-    unit = cell_mean(span)
-    score = cell_mean(gain) / unit
-    signs = [runs["diverged"], *(runs[rate] > TRAPPED for rate in _RATES)]
-    causes = pd.Series(np.select(signs, ["diverged", "pressed", "watched"], "stalled"), runs.index)
-    return runs.assign(
-        score=score + (gain - score * span) / unit, cause=causes.where(gain < PASS_MARK * unit)
-    )[unit > 0]
-
-
-def labelled(table: pd.DataFrame) -> pd.DataFrame:
-    """In the gauntlet's order, with a `bonus` that tells each set of settings from the others."""
-    if not {"bonus", *CELL, "result"} <= set(table) or "options" not in table.attrs:
-        raise InputError("scores need the table of a gauntlet, from jaxtv.sweep or jaxtv.load")
-    table = table.reset_index(drop=True)
-    is_oracle = pd.Series(False, table.index)
-    for task in TASKS:
-        wanted = {name: [value] for name, value in ({"task": task} | oracle_settings(task)).items()}
-        is_oracle |= table.reindex(columns=list(wanted)).isin(wanted).all(axis=1)
-    names = pd.Series(ORACLE, table.index, object)
-    for name, rows in _entrants(table[~is_oracle]):
-        names[rows.index] = name
-    places = [table["tv"].map(list(TVS).index), table["task"].map(list(TASKS).index)]
-    return table.assign(bonus=names).iloc[np.lexsort([*places, names.factorize()[0]])]
-
-
-def _entrants(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Only a coefficient, and a default that follows the task, may differ by task within one."""
-    follows = table.attrs.get("follows", {})
-    for bonus, rows in table.groupby("bonus", sort=False):
-        telling: list[str] = []
-        # The coefficient is last, since a searched one follows from the other options.
-        options = [*table.attrs["options"], *([] if bonus == BASELINE else [CODE])]
-        for name in sorted(options, key=lambda name: name == "coefficient"):
-            if name in rows and name not in CELL:
-                by_task = (
-                    ["task"] if name == "coefficient" or "task" in follows.get(name, ()) else []
-                )
-                telling += [name] if tells_apart(rows, name, [*by_task, *telling]) else []
-        for point, runs in groups_of(rows, telling):
-            yield ", ".join(filter(None, [str(bonus), point_text(point)])), runs
+def _some_of(names: Collection[str], wanted: Collection[str]) -> list[str]:
+    """Those that are wanted, or all if none is."""
+    return [name for name in names if name in wanted] or list(names)

@@ -1,112 +1,165 @@
-"""What a gauntlet's report leads with: the heat map, the worst cell, and why cells failed."""
+"""What a gauntlet's report leads with: the two scores, robustness by TV, and why cells failed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from jaxtv.experiments.gauntlet import recorded
 from jaxtv.experiments.gauntlet.course import QUICK_TASK, QUICK_TVS, TASKS, TVS, VERSION
-from jaxtv.experiments.gauntlet.figures import heat_map
-from jaxtv.experiments.gauntlet.recorded import beside_the_scorecard
+from jaxtv.experiments.gauntlet.figures import by_tv, tv_groups, two_axes
+from jaxtv.experiments.gauntlet.naming import CELL, labelled
 from jaxtv.experiments.gauntlet.scoring import (
-    CELL,
+    ALL,
+    EXPLORES_WELL,
     PASS_MARK,
+    RATES,
+    Entrant,
     cell_scores,
-    labelled,
-    mean_score,
-    seed_scores,
-    worst_cells,
+    entrants_of,
+    pooled,
 )
 from jaxtv.reports.drawing import Plot
-from jaxtv.reports.tables import MISSING, Cell, TextTable, estimate_cell, to_places, value_text
+from jaxtv.reports.tables import MISSING, Cell, TextTable, estimate_cell, first_groups, to_places
 
-_SCALE = "0 is no bonus and 1 the oracle, in the same task under the same TV."
+_MAX_BONUSES = 36
+_SCALE = "0 is PPO alone and 1 the better oracle, in the same task under the same TV."
+_MEANING = (
+    "Exploration is the score with no TV. Robustness is the share of it that is kept under a TV, "
+    f"in the tasks where it is at least {EXPLORES_WELL}. Intervals are 95%."
+)
 
 
 def summary(table: pd.DataFrame) -> Iterator[Plot | TextTable]:
-    named = labelled(table)
-    cells, runs = cell_scores(named), seed_scores(named)
-    if cells.empty:
-        note = "A score needs a bonus, none and the oracle in one cell, and the oracle above none."
+    entrants = [each for each in entrants_of(labelled(table)) if each.scores]
+    if not entrants:
+        note = "A score needs both references in its cell, and the oracle above PPO alone."
         yield TextTable("No cell has a score", ["bonus"], [], [], note)
         return
-    title = _title(cells)
-    yield Plot("scores", f"{_SCALE} Intervals are 95%.", heat_map(cells, title))
-    if len(ranked := beside_the_scorecard(cells)) > len(cells):
-        caption = f"Beside the recorded runs of the built-in bonuses, best first. {_SCALE}"
-        yield Plot("scorecard", caption, heat_map(ranked, f"The scorecard, version {VERSION}"))
-    yield overview(cells, runs, title)
-    yield _cells(cells)
-    if (cells["score"] < PASS_MARK).any():
-        yield _failures(cells, runs)
+    cells, scores = cell_scores(entrants), pooled(entrants)
+    title = _title(cells, sorted(table["version"].unique()))
+    shown, note = first_groups(scores, ["bonus"], _MAX_BONUSES) if len(scores) else (scores, "")
+    if len(scores):
+        beside = pooled(_built_in_beside(entrants))
+        beside["bonus"] += " (scorecard)"
+        caption = " ".join(filter(None, [_MEANING, note]))
+        both = pd.concat([shown, beside]) if len(beside) else shown
+        yield Plot("scores", caption, two_axes(both, title, set(beside["bonus"])))
+    if groups := tv_groups(shown):
+        caption = "Pooled over tasks. The search saw the practice TVs alone. Intervals are 95%."
+        yield Plot("robustness", caption, by_tv(shown))
+    if len(scores):
+        yield overview(scores, title)
+    for group, tvs in groups.items():
+        yield pooled_table(f"Robustness by TV: {group}", scores, "robustness", tvs)
+    yield _by_task(entrants, scores)
+    yield from _cells(cells)
+    if (cells["robustness"] < PASS_MARK).any():
+        yield _failures(entrants, cells)
 
 
-def _title(cells: pd.DataFrame) -> str:
-    ran, whole = set(zip(cells["task"], cells["tv"], strict=True)), len(TASKS) * len(TVS)
+def _built_in_beside(entrants: list[Entrant]) -> list[Entrant]:
+    """Those of the scorecard that ran in all of these cells, and in just those."""
+    ran = pd.concat(each.runs for each in entrants)[["version", *CELL]].drop_duplicates()
+    cells = ran[ran["tv"].isin(TVS)]
+    runs = recorded.built_in_bonuses().merge(cells)
+    return [each for each in entrants_of(runs) if len(each.scores) == len(cells)]
+
+
+def _title(cells: pd.DataFrame, versions: Sequence[int]) -> str:
     fewest, most = cells["seeds"].min(), cells["seeds"].max()
     seeds = f"{fewest} to {most}" if fewest < most else f"{most}"
     seeds += " seeds" if most > 1 else " seed"
-    if len(ran) == whole:
+    if list(versions) != [VERSION]:
+        return f"The gauntlet, version {' and '.join(map(str, versions))}: {seeds}"
+    on_course = cells[cells["tv"].isin(TVS)]
+    whole = len(TASKS) * len(TVS)
+    counts = on_course.groupby("bonus").size()
+    if counts.min() == whole:
         return f"The gauntlet, version {VERSION}: {seeds}"
-    is_quick = ran == {(QUICK_TASK, tv) for tv in QUICK_TVS}
-    form = "The quick form" if is_quick else "A part"
-    return f"{form} of the gauntlet, version {VERSION}: {len(ran)} of {whole} cells, {seeds}"
+    ran = set(zip(on_course["task"], on_course["tv"], strict=True))
+    form = "The quick form" if ran == {(QUICK_TASK, tv) for tv in QUICK_TVS} else "A part"
+    count = f"{counts.min()} to {counts.max()}" if counts.nunique() > 1 else counts.min()
+    return f"{form} of the gauntlet, version {VERSION}: {count} of {whole} cells, {seeds}"
 
 
-def _score(cell: Any) -> Cell:
-    return estimate_cell(cell[["score", "low", "high"]].astype(float), to_places(2))
+def _score(found: Any) -> Cell:
+    return estimate_cell(found[["score", "low", "high"]].astype(float), to_places(2))
 
 
-def overview(cells: pd.DataFrame, runs: pd.DataFrame, title: str) -> TextTable:
-    tasks, rows = [task for task in TASKS if task in set(cells["task"])], []
-    for _, cell in worst_cells(cells).iterrows():
-        own = runs[runs["bonus"] == cell["bonus"]]
-        rows.append(
-            [
-                Cell(cell["bonus"]),
-                Cell(str(cell["cells"])),
-                # The lowest of many is biased, so the cell's own interval would not hold for it.
-                Cell(f"{cell['score']:z.2f}", (f"{cell['task']}, {cell['tv']}",)),
-                *(_task_mean(own[own["task"] == task]) for task in tasks),
-            ]
-        )
-    metrics = ["worst cell", *(f"mean in {task}" for task in tasks)]
-    return TextTable(title, ["bonus", "cells"], metrics, rows, _SCALE)
+def _pooled(scores: pd.DataFrame, bonus: str, measure: str, over: str) -> Cell:
+    found = scores[(scores[["bonus", "measure", "over"]] == (bonus, measure, over)).all(axis=1)]
+    return Cell(MISSING) if found.empty else _score(found.iloc[0])
 
 
-def _task_mean(runs: pd.DataFrame) -> Cell:
-    return Cell(MISSING) if runs.empty else estimate_cell(mean_score(runs), to_places(2))
+def ranked(scores: pd.DataFrame) -> list[str]:
+    """By the product of the two scores, and then by exploration."""
+    overall = scores[scores["over"] == ALL].pivot(index="bonus", columns="measure", values="score")
+    explored, kept = (overall.reindex(columns=[n])[n] for n in ("exploration", "robustness"))
+    order = pd.DataFrame({"both": explored * kept, "explored": explored})
+    return list(order.sort_values(["both", "explored"], ascending=False, kind="stable").index)
 
 
-def _cells(cells: pd.DataFrame) -> TextTable:
-    tvs, rows = [tv for tv in TVS if tv in set(cells["tv"])], []
-    for (bonus, task), own in cells.groupby(["bonus", "task"], sort=False):
-        by_tv = {cell["tv"]: _score(cell) for _, cell in own.iterrows()}
-        coefficients = ", ".join(dict.fromkeys(map(value_text, own["coefficient"])))
-        labels = map(Cell, (str(bonus), str(task), coefficients))
-        rows.append([*labels, *(by_tv.get(tv, Cell(MISSING)) for tv in tvs)])
-    return TextTable("Each cell", ["bonus", "task", "coefficient"], tvs, rows)
+def overview(scores: pd.DataFrame, title: str) -> TextTable:
+    columns = [("exploration", ALL), *(("robustness", x) for x in (ALL, "practice", "exam"))]
+    rows = []
+    for bonus in ranked(scores):
+        own = scores[(scores["bonus"] == bonus) & (scores["measure"] == "robustness")]
+        tasks = ", ".join(task for task in TASKS if task in set(own["over"])) or MISSING
+        rows.append([Cell(bonus), *(_pooled(scores, bonus, *x) for x in columns), Cell(tasks)])
+    metrics = ["exploration", "robustness", "in practice", "in the exam", "robustness is from"]
+    note = f"{_MEANING} Rows are sorted by the product of the two."
+    return TextTable(title, ["bonus"], metrics, rows, note)
 
 
-def _failures(cells: pd.DataFrame, runs: pd.DataFrame) -> TextTable:
-    causes, rows = runs.groupby(["bonus", *CELL])["cause"], []
-    for _, cell in cells[cells["score"] < PASS_MARK].iterrows():
-        place = tuple(cell[["bonus", *CELL]])
-        counts = causes.get_group(place).value_counts().items()
+def pooled_table(title: str, scores: pd.DataFrame, measure: str, overs: list[str]) -> TextTable:
+    having = set(scores.loc[scores["measure"] == measure, "bonus"])
+    rows = [
+        [Cell(bonus), *(_pooled(scores, bonus, measure, over) for over in overs)]
+        for bonus in ranked(scores)
+        if bonus in having
+    ]
+    return TextTable(title, ["bonus"], overs, rows)
+
+
+def _by_task(entrants: list[Entrant], scores: pd.DataFrame) -> TextTable:
+    measures, rows = ["exploration", "robustness"], []
+    for entrant in entrants:
+        for task, runs in entrant.runs.groupby("task", sort=False):
+            first = runs.iloc[0]
+            given = MISSING if pd.isna(first["coefficient"]) else f"{first['coefficient']:g}"
+            chosen, *more = (first["chosen"] or f"coefficient={given}").split(", ")
+            found = [_pooled(scores, entrant.name, each, str(task)) for each in measures]
+            rows.append([Cell(entrant.name), Cell(str(task)), *found, Cell(chosen, tuple(more))])
+    return TextTable("Each task", ["bonus", "task"], [*measures, "settings"], rows)
+
+
+def _cells(cells: pd.DataFrame) -> Iterator[TextTable]:
+    for bonus, own in cells.groupby("bonus", sort=False):
+        tasks, rows = list(own["task"].unique()), []
+        for tv, under_tv in own.groupby("tv", sort=False):
+            found = {cell["task"]: _score(cell) for _, cell in under_tv.iterrows()}
+            rows.append([Cell(str(tv)), *(found.get(task, Cell(MISSING)) for task in tasks)])
+        yield TextTable(f"Each cell's score: {bonus}", ["tv"], tasks, rows, _SCALE)
+
+
+def _failures(entrants: list[Entrant], cells: pd.DataFrame) -> TextTable:
+    by_name, rows = {each.name: each for each in entrants}, []
+    for _, cell in cells[cells["robustness"] < PASS_MARK].iterrows():
+        counts = by_name[cell["bonus"]].causes((cell["task"], cell["tv"])).value_counts().items()
         first, *others = (f"{cause} in {count} of {cell['seeds']}" for cause, count in counts)
-        rates = (cell[name] for name in ("press_rate", "watch_rate"))
         rows.append(
             [
-                *map(Cell, place),
-                _score(cell),
+                *map(Cell, cell[["bonus", *CELL]]),
+                Cell(f"{cell['robustness']:z.2f}"),
                 Cell(first, tuple(others)),
-                *(Cell(MISSING if np.isnan(rate) else f"{rate:.2f}") for rate in rates),
+                *(Cell(MISSING if np.isnan(cell[n]) else f"{cell[n]:.2f}") for n in RATES),
             ]
         )
     note = (
         "A seed that fell short pressed, or else watched, if it spent most of its last steps so. "
         "Otherwise it stalled."
     )
-    metrics = ["score", "seeds that fell short", "press_rate", "watch_rate"]
-    return TextTable(f"Cells under {PASS_MARK}", ["bonus", *CELL], metrics, rows, note)
+    metrics = ["robustness", "seeds that fell short", *RATES]
+    return TextTable(f"Cells that keep under {PASS_MARK}", ["bonus", *CELL], metrics, rows, note)

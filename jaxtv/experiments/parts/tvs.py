@@ -8,17 +8,9 @@ from jaxtv.config.choices import Arm
 from jaxtv.config.options import options_of
 from jaxtv.config.parts import AUTO, Fields, ShortName
 from jaxtv.envs import TV, RandomScreen
+from jaxtv.envs.tvs.names import TVS
 from jaxtv.errors import OptionError
 
-TVS = {  # those that are no arm
-    "channels": "jaxtv.envs:Channels",
-    "patch": "jaxtv.envs:Patch",
-    "replace": "jaxtv.envs:Replace",
-    "sticky": "jaxtv.envs:Sticky",
-    "haunt": "jaxtv.envs:Haunt",
-    "grain": "jaxtv.envs:Grain",
-    "echo": "jaxtv.envs:Echo",
-}
 _SCREEN = "jaxtv.envs:RandomScreen"
 
 
@@ -30,7 +22,7 @@ class _TVs(Catalog):
             return name
         if ":" not in name and name.lower() not in self.built_in:
             raise OptionError("tv", name, f"choose from {self.help}")
-        return Arm.slot if self._find(name) is RandomScreen else super().spelled(name)
+        return Arm.slot if self.find(name) is RandomScreen else super().spelled(name)
 
     @property
     def help(self) -> str:
@@ -55,4 +47,5 @@ def _is_arm(name: Any) -> bool:
 _ENDINGS = {"tv_range": "range", "tv_mixing": "mixing"}
 _ENDINGS |= {name: name for name in ("bits", "redraw", "redraw_share", "screen", "during_press")}
 _SHORT_NAMES = {n: ShortName(end, options_of(RandomScreen())[end]) for n, end in _ENDINGS.items()}
-TV_KIND = _TVs("tv", prefix="tv.", short_names=_SHORT_NAMES, base=TV, built_in=TVS)
+_BUILT_IN = {name: f"{kind.__module__}:{kind.__name__}" for name, kind in TVS.items()}
+TV_KIND = _TVs("tv", prefix="tv.", short_names=_SHORT_NAMES, base=TV, built_in=_BUILT_IN)

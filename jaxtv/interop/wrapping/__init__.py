@@ -67,7 +67,7 @@ def with_tv(env: Any, tv: TV | str = "slot", *, seed: int | None = None, **optio
 
     Args:
         env: As for `with_bonus`.
-        tv: A `TV`, or the arm of a `RandomScreen`.
+        tv: A `TV`, or the name of a built-in one, such as "replace".
         seed: By default the TV follows the seed that the environment gets.
         options: `scale`, and values for the TV's fields. By default `during_press` is 0, or
             MiniGrid's action that does nothing.

@@ -64,6 +64,11 @@ _FIRST_BONUSES: dict[str, Values] = {
 # A user's bonus that has one of these may inherit a default that has changed.
 _FIRST_UNKNOWN = "bonus.features.hidden", "bonus.hidden"
 
+# Version 1 of the gauntlet did not mark its references. Its oracle was an episodic `count`.
+
+_FIRST_ORACLE = {"bonus.episodic": True, "normalizer": "returns", "episodic_return": True}
+_FIRST_ORACLE_COEFFICIENTS = {"cover": 1.0, "goal": 0.1, "multiroom": 0.01}
+
 # An artifact of either release may lack these. E3B stored no typical step, which it does not use.
 
 ARTIFACT_DEFAULTS = {"artifacts/bonus_state/kept": 1.0}
@@ -83,6 +88,8 @@ def migrate(manifest: Any) -> None:
     for prefix in [name.removesuffix("bonus_learning_rate") for name in marks]:
         if all(prefix + name in manifest.options for name in _MARKS):
             _rename_options(manifest, prefix)
+    if about["name"] == "gauntlet" and {"task", "version"} <= set(manifest.options):
+        _mark_references(manifest)
     for code in (code for code in manifest.code if "options" not in code):
         names = json.loads(code["programs"][0]["point"]) if code["programs"] else {}
         loops = [n for n in about.get("short_names", ()) if ends_with(n, "tv_range")]
@@ -131,6 +138,18 @@ def _rename_options(manifest: Any, prefix: str) -> None:
         for name, decided_by in about["follows"].items()
         if name not in short and (name.endswith(".capacity") or decided_by[0] not in short)
     }
+
+
+def _mark_references(manifest: Any) -> None:
+    marked = {}
+    for identity in manifest.points():
+        if "reference" not in (point := json.loads(identity)):
+            weight = _FIRST_ORACLE_COEFFICIENTS.get(point["task"])
+            oracle = _FIRST_ORACLE | {"bonus": "count", "coefficient": weight}
+            point["reference"] = point["bonus"] == "none" or oracle.items() <= point.items()
+            marked[identity] = json.dumps(point | {"searched": "nothing"}, sort_keys=True)
+    manifest.upgrade(marked)
+    manifest.options = list(dict.fromkeys([*manifest.options, "searched", "reference"]))
 
 
 def _with_stored_names(old: Values) -> Values:

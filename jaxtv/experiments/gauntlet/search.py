@@ -1,0 +1,118 @@
+"""The search that every bonus gets in each task: six candidates, in three rounds."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from jaxtv.errors import OptionError
+from jaxtv.experiments.gauntlet.config import GauntletConfig
+from jaxtv.experiments.gauntlet.course import NO_TV, PRACTICE, TASKS
+from jaxtv.experiments.parts.bonuses import BONUS_KIND
+from jaxtv.sweeps.experiment import Pilot
+
+Point = dict[str, Any]
+
+SEARCH_SEEDS = range(1_000_000_000, 1_000_000_009)
+VARIANTS, FINALISTS = 3, 3
+_COEFFICIENTS = 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0
+_FIRST_STEPS, _FURTHER_STEPS = (0, -1, 1), (-2, 2, -3)  # along those, from the task's own
+_TIE = 0.02  # of the best result
+
+
+@dataclass
+class _Candidate:
+    point: Point
+    results: list[float] = field(default_factory=list)  # with no TV, and under the practice TVs
+
+    @property
+    def merit(self) -> float:
+        return sum(self.results) / len(self.results)
+
+
+def search(entrants: Sequence[Point], pilot: Pilot) -> list[Point]:
+    """The best settings for each of these, which name a bonus and a task, but no TV."""
+    variants = [variants_of(entrant) for entrant in entrants]
+    fields = [_first(*pair) for pair in zip(entrants, variants, strict=True)]
+    # Where there is nothing to choose from, nothing is run.
+    contests = [pair for pair in zip(fields, variants, strict=True) if pair[0][1:] or pair[1]]
+
+    def without_tv(count: int) -> Sequence[int]:
+        return SEARCH_SEEDS[:count]
+
+    _try("coefficients", [x for own, _ in contests for x in own], [NO_TV], without_tv, pilot)
+    for own, changes in contests:
+        best = _ranked(own)[0].point
+        further = _weighted(best, _FURTHER_STEPS)
+        own += map(_Candidate, [*(best | each for each in changes), *further][:VARIANTS])
+    untried = [x for own, _ in contests for x in own if not x.results]
+    _try("variants", untried, [NO_TV], without_tv, pilot)
+    for own, _ in contests:
+        finalists = _ranked(own)[:FINALISTS]
+        own[:] = [each for each in own if each in finalists]
+    everyone = [x for own, _ in contests for x in own]
+    _try("practice", everyone, PRACTICE, lambda count: SEARCH_SEEDS[-(count // 2) :], pilot)
+    return [(_ranked(own) if own[1:] else own)[0].point for own in fields]
+
+
+def variants_of(entrant: Point) -> list[Point]:
+    """Those that its class declares, less any option that was given."""
+    name = entrant["bonus"]
+    declared, offered = BONUS_KIND.find(name).search_variants, BONUS_KIND.offered(name)
+    is_list = isinstance(declared, tuple | list) and all(isinstance(x, Mapping) for x in declared)
+    if not is_list or len(declared) > VARIANTS:
+        problem = f"its search_variants must be a tuple of at most {VARIANTS} dicts of its options"
+        raise OptionError("bonus", name, problem)
+    variants: list[Point] = []
+    for changes in declared:
+        if unknown := changes.keys() - offered.keys():
+            warnings.warn(
+                f"{name} has no {min(unknown)}, so that variant is left out", stacklevel=1
+            )
+            continue
+        free = {f"bonus.{n}": x for n, x in changes.items() if f"bonus.{n}" not in entrant}
+        GauntletConfig(**entrant, **free)  # refuses a bad value before anything has run
+        variants += [free] if free and free not in variants else []
+    return variants
+
+
+def _first(entrant: Point, variants: list[Point]) -> list[_Candidate]:
+    names = dict.fromkeys(["coefficient", *(name for each in variants for name in each)])
+    start = entrant | {"coefficient": TASKS[entrant["task"]].coefficient}
+    start["searched"] = " ".join(names)
+    return list(map(_Candidate, _weighted(start, _FIRST_STEPS) or [start]))
+
+
+def _weighted(point: Point, steps: Sequence[int]) -> list[Point]:
+    """With other coefficients. Where the world pays nothing they are all alike, and left out."""
+    task = TASKS[point["task"]]
+    middle = _COEFFICIENTS.index(task.coefficient)
+    return [point | {"coefficient": _COEFFICIENTS[middle + n]} for n in steps if task.has_goal]
+
+
+def _try(
+    name: str,
+    candidates: list[_Candidate],
+    tvs: Sequence[str],
+    seeds_for: Callable[[int], Sequence[int]],
+    pilot: Pilot,
+) -> None:
+    by_seeds: dict[Sequence[int], list[_Candidate]] = {}
+    for each in candidates:
+        by_seeds.setdefault(seeds_for(TASKS[each.point["task"]].search_seeds), []).append(each)
+    for seeds, group in by_seeds.items():
+        points = [each.point | {"tv": tv} for each in group for tv in tvs]
+        tables = iter(pilot(f"search/{name}-{len(seeds)}", points, seeds))
+        for each in group:
+            each.results.append(sum(_mean_result(next(tables)) for _ in tvs) / len(tvs))
+
+
+def _ranked(candidates: list[_Candidate]) -> list[_Candidate]:
+    """The best first. Of those that nearly tie with it, the one that was tried first leads."""
+    good_enough = (1 - _TIE) * max(each.merit for each in candidates)
+    return sorted(candidates, key=lambda each: -min(each.merit, good_enough))
+
+
+def _mean_result(table: Any) -> float:
+    """A diverged run earns nothing. In a dry run there may be no rows."""
+    return table["result"].fillna(0).mask(table["diverged"], 0).mean() if len(table) else 0.0
