@@ -158,15 +158,18 @@ def _film(parts: Parts, steps: Transition, bonus_state: PyTree) -> Film:
 
 
 def _with_new_screen(world: WithTV, key: Array, state: PyTree) -> PyTree:
-    """After a reset and some presses, since a TV may begin with a blank one."""
-    reset_key, step_key = jax.random.split(key)
+    """After some presses, since a TV may begin blank, and a move, since a press may hide all."""
+    reset_key, step_key, move_key = jax.random.split(key, 3)
 
-    def press(screen: PyTree, key: Array) -> tuple[PyTree, None]:
+    def act(screen: PyTree, drawn: tuple[Array, Array]) -> tuple[PyTree, None]:
+        key, action = drawn
         keys = world.tv.keys_for(jax.random.fold_in(key, 0), key)
-        return world.tv.step(keys, screen, jnp.asarray(world.press), jnp.ones((), bool)), None
+        return world.tv.step(keys, screen, action, world.button.is_pressed(action)), None
 
-    presses = jax.random.split(step_key, _PRESSES)
-    return state._replace(tv=jax.lax.scan(press, world.tv.reset(reset_key), presses)[0])
+    moves = world.world.action_spec.sample(move_key, (_PRESSES + 1,))
+    actions = world.button.joined(moves, True).at[-1].set(world.button.joined(moves, False)[-1])
+    steps = jax.random.split(step_key, len(actions)), actions
+    return state._replace(tv=jax.lax.scan(act, world.tv.reset(reset_key), steps)[0])
 
 
 def _everywhere(key: Array, world: Any, first: PyTree) -> PyTree:

@@ -46,7 +46,11 @@ POINTS = [
 ]
 
 TRACES = Path(__file__).parents[2] / "tests" / "experiments" / "reference-traces.json"
-WORLDS = [*((task, NO_TV) for task in TASKS), *(("goal", tv) for tv in TVS[1:]), ("maze", "slot")]
+WORLDS = [
+    *((task, tv) for task in TASKS for tv in (NO_TV, "channels")),
+    *(("goal", tv) for tv in TVS if tv not in (NO_TV, "channels")),
+    *(("maze", tv) for tv in ("sticky", "haunt", "echo")),  # which read continuous actions
+]
 TRAININGS = [("goal", ORACLES[1]), ("multiroom", ORACLES[0]), ("maze", ORACLES[0])]
 _KEY = jax.random.key(0)
 
@@ -59,7 +63,7 @@ def train(folder: str) -> pd.DataFrame:
 def record(runs: pd.DataFrame) -> None:
     if runs["diverged"].any():
         sys.exit("a reference diverged")
-    names = ["bonus", *CELL]
+    names = ["version", "bonus", *CELL]
     curves = runs[[*names, "result_curve", "result_curve_x"]].explode(
         ["result_curve", "result_curve_x"]
     )

@@ -50,14 +50,14 @@ def planned(result=lambda point: 1.0, seeds=(0,), planner=plan, **options):
 @pytest.mark.parametrize("bonus", ["icm", "count", f"{__file__}:Presser"])
 def test_every_bonus_gets_the_same_search_which_never_sees_the_exam(bonus):
     _, tried = planned(bonus=bonus, task="maze", tv="haunt")
-    assert Counter(x["tv"] for x in tried) == {"none": 6 * 6} | dict.fromkeys(course.PRACTICE, 9)
+    assert Counter(x["tv"] for x in tried) == {"none": 6 * 6} | dict.fromkeys(course.PRACTICE, 12)
     assert len(set(map(repr, tried))) == len(tried)
     assert {x["seed"] for x in tried} == set(SEARCH_SEEDS)
 
 
 def test_the_search_weighs_exploring_and_keeping_alike():
     def result(point):
-        results = {None: (1, 0), 2: (0.8, 0.6), 3: (0.1, 9)}[point.get("bonus.pay")]
+        results = {None: (1, 0), 2: (0.4, 0.7), 3: (0.1, 0.9)}[point.get("bonus.pay")]
         return results[point["tv"] != "none"] * (1 if point["coefficient"] == 0.03 else 0.5)
 
     points, _ = planned(result, bonus=f"{__file__}:Presser", tv="patch")
@@ -69,7 +69,7 @@ def test_the_search_weighs_exploring_and_keeping_alike():
 
 
 def test_the_defaults_win_a_near_tie_and_a_given_option_stays():
-    points, tried = planned(lambda x: 1 + 0.01 * x["coefficient"], bonus_learning_rate=0.5)
+    points, tried = planned(lambda x: 1 + 0.01 * x["coefficient"], **{"bonus.learning_rate": 0.5})
     assert {x["bonus.learning_rate"] for x in tried} == {0.5}
     assert points[0]["coefficient"] == 0.1 and "bonus.features.d" not in points[0]
 

@@ -64,7 +64,8 @@ def test_the_oracle_is_the_one_that_does_better_with_no_tv():
     assert list(scores(table)["score"]) == [0.25, 1]
 
 
-def test_robustness_allows_for_the_oracle_and_needs_a_bonus_that_explores():
+def test_robustness_allows_for_the_oracle_and_needs_a_bonus_that_explores(monkeypatch):
+    monkeypatch.setattr("jaxtv.experiments.gauntlet.scoring.VERSION", 0)
     found = pooled(
         joined(
             cell([6], [0], [10], "goal", "none"),
@@ -79,6 +80,25 @@ def test_robustness_allows_for_the_oracle_and_needs_a_bonus_that_explores():
     assert dict(found["exploration"]) == {"all": 0.5, "goal": 0.6, "maze": 0.4, "cover": -1}
     kept = {"all": 0.75, "practice": 1, "exam": 0.5, "slot": 1, "patch": 0.5, "drift": 0}
     assert dict(found["robustness"]) == pytest.approx(kept | {"goal": 0.75})
+
+
+@pytest.mark.parametrize("explored", [0.49, 0.51])
+def test_the_interval_covers_both_cases_where_chance_decides_whether_a_task_counts(explored):
+    results = {"goal": ([1, 1] * 4, [1, 1] * 4), "maze": ([2 * explored, 0] * 4, [0, 0] * 4)}
+    table = joined(
+        *(
+            cell(result, [0, 0], [1, 1], task, tv)
+            for task, both in results.items()
+            for tv, result in zip(("none", "slot"), both, strict=True)
+        )
+    )
+    (found,) = pooled_scores(table).query("measure == 'robustness' and over == 'all'").itertuples()
+    assert found.low <= 1 / (1 + explored) + 1e-9 and found.high >= 1
+
+
+def test_a_cell_with_one_seed_leaves_no_interval():
+    both = cell([1, 0.9], [0, 0], [1, 1], "goal", "none"), cell([0.2], [0, 0], [1, 1], "goal")
+    assert pooled_scores(joined(*both)).query("measure == 'robustness'")["low"].isna().all()
 
 
 def test_a_bonus_that_does_harm_gains_nothing_by_diverging():

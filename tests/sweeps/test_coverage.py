@@ -147,8 +147,8 @@ def test_of_gauntlet_scores(seeds, shared):
     means, spreads = np.array([10, 42, 50, *[10, 34, 50] * 2]), np.tile([2, 3, 4], 3)
     sample = scores(np.random.default_rng(0), means, spreads, seeds, shared)[:200]
     entrants = list(gauntlet_trials("cover", sample.reshape(200, seeds, 3, 3)))
-    assert_covers([x.ends([x.exploration["cover"]])[1:] for x in entrants], 0.8)
-    assert_covers([x.ends([*x.robustness.values()])[1:] for x in entrants], 0.75)
+    assert_covers([x.ends(x.exploration["cover"])[1:] for x in entrants], 0.8)
+    assert_covers([x.kept(["cover"], ["slot", "echo"])[0][1:] for x in entrants], 0.75)
 
 
 @pytest.mark.parametrize(("seeds", "chance"), [(4, 0.8), (8, 0.15)])
@@ -156,4 +156,4 @@ def test_of_gauntlet_scores_where_a_run_may_miss_the_goal(seeds, chance):
     noise, results = np.random.default_rng(0), np.tile([0, 0.8, 0.8], (200, seeds, 1, 1))
     results[..., 1] *= (noise.random((200, seeds, 1)) < chance) * noise.normal(1, 0.01, (seeds, 1))
     entrants = gauntlet_trials("goal", results)
-    assert_covers([x.ends([x.exploration["goal"]])[1:] for x in entrants], chance)
+    assert_covers([x.ends(x.exploration["goal"])[1:] for x in entrants], chance)

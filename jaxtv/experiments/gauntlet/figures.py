@@ -65,10 +65,10 @@ def _view_of(estimates: pd.DataFrame) -> tuple[float, float]:
 def tv_groups(pooled: pd.DataFrame) -> dict[str, list[str]]:
     """The TVs that some bonus has a robustness under."""
     overs = pooled.loc[pooled["measure"] == "robustness", "over"].unique()
-    groups = {"practice": PRACTICE, "exam": EXAM}
-    known = {ALL, *groups, *TASKS, *PRACTICE, *EXAM}
+    groups = {name: x for name, x in (("practice", PRACTICE), ("exam", EXAM)) if name in overs}
+    known = {ALL, *groups, *TASKS, *itertools.chain(*groups.values())}
     found = {name: [tv for tv in tvs if tv in overs] for name, tvs in groups.items()}
-    found["others"] = [tv for tv in overs if tv not in known]
+    found["others" if groups else "all"] = [tv for tv in overs if tv not in known]
     return {name: tvs for name, tvs in found.items() if tvs}
 
 

@@ -46,8 +46,9 @@ def _entrants(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     for bonus, rows in table.groupby("bonus", sort=False):
         # A searched value is a result of the other options, and so no part of the name.
         given = rows.astype(dict.fromkeys(options, object))
-        for searched, own in rows.groupby("searched"):
-            given.loc[own.index, [name for name in str(searched).split() if name in rows]] = None
+        for searched, own in rows[rows["searched"] != "nothing"].groupby("searched"):
+            names = [name for name in ("searched", *str(searched).split()) if name in rows]
+            given.loc[own.index, names] = None
         telling: list[str] = []
         for name in _in_order(options):
             is_by_task = name == "coefficient" or "task" in follows.get(name, ())
@@ -59,7 +60,9 @@ def _entrants(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
 
 def _in_order(options: list[str]) -> list[str]:
     """One that can explain the others' differences comes first."""
-    return sorted(options, key=lambda name: (name != "version", name == "coefficient"))
+    return sorted(
+        options, key=lambda name: (name not in ("version", "searched"), name == "coefficient")
+    )
 
 
 def _by_choice(name: str, rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:

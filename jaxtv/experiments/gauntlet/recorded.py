@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from jaxtv.experiments.gauntlet.course import NO_TV, ORACLES, VERSION
+from jaxtv.experiments.gauntlet.course import NO_TV, ORACLES
 
 FOLDER = Path(__file__).with_name("runs")
 
@@ -32,4 +32,4 @@ def better_oracle(runs: pd.DataFrame, task: str) -> str | None:
 
 
 def _read(name: str) -> pd.DataFrame:
-    return pd.read_csv(FOLDER / f"{name}.csv").assign(version=VERSION)
+    return pd.read_csv(FOLDER / f"{name}.csv")

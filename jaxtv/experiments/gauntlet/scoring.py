@@ -8,7 +8,15 @@ import pandas as pd
 
 from jaxtv.experiments.closed_loop.monitors import TRAPPED
 from jaxtv.experiments.gauntlet import recorded
-from jaxtv.experiments.gauntlet.course import BASELINE, EXAM, NO_TV, PRACTICE, REFERENCES, TASKS
+from jaxtv.experiments.gauntlet.course import (
+    BASELINE,
+    EXAM,
+    NO_TV,
+    PRACTICE,
+    REFERENCES,
+    TASKS,
+    VERSION,
+)
 from jaxtv.experiments.gauntlet.naming import CELL, labelled
 from jaxtv.stats.linearised import Linearised, Sample
 from jaxtv.stats.strata import Ends
@@ -17,7 +25,17 @@ PASS_MARK = 0.75
 EXPLORES_WELL = 0.5  # the least exploration in a task for a robustness there
 ALL = "all"
 RATES = "press_rate", "watch_rate"
-RUN_COLUMNS = ["bonus", *CELL, "seed", "diverged", "result", "coefficient", "chosen", *RATES]
+RUN_COLUMNS = [
+    "version",
+    "bonus",
+    *CELL,
+    "seed",
+    "diverged",
+    "result",
+    "coefficient",
+    "chosen",
+    *RATES,
+]
 _WITH_GOAL = [name for name, task in TASKS.items() if task.has_goal]
 _ENDS = ["score", "low", "high"]
 
@@ -42,7 +60,7 @@ def pooled_scores(table: pd.DataFrame) -> pd.DataFrame:
 
     Returns:
         A row for each `bonus`, `measure` and what it is `over`: `all`, `practice`, `exam`, a task
-        or a TV. `score` is the mean over so many `cells`, and `low` and `high` a 95% interval.
+        or a TV. `score` pools so many `cells`, and `low` and `high` a 95% interval.
     """
     return pooled(entrants_of(labelled(table)))
 
@@ -90,19 +108,41 @@ class Entrant:
     def means(self, cell: Cell) -> dict[str, float]:
         return {n: self._samples[n, *cell][0].mean() for n in ("result", "none", "oracle")}
 
-    def ends(self, terms: list[Linearised]) -> Ends:
-        """Of their mean.
+    def kept(self, tasks: Collection[str], tvs: Collection[str]) -> tuple[Ends, int] | None:
+        """The robustness over some cells, and how many count: their scores over those with no TV.
 
-        A run can miss a goal altogether, and four that hardly differ do not show that a fifth
-        would be alike. So the interval also covers as many misses, or successes, as that few
-        seeds could hide in any one cell.
+        Where chance may have decided whether a task counts, the interval covers the other case.
         """
-        estimate = Linearised.mean(terms)
+
+        def share(counted: set[str]) -> Linearised | None:
+            cells = [(task, tv) for task, tv in self.scores if task in counted and tv in tvs]
+            sides = [self.scores[x] for x in cells], [self.exploration[task] for task, _ in cells]
+            return Linearised.mean(sides[0]) / Linearised.mean(sides[1]) if cells else None
+
+        cells = [(task, tv) for task, tv in self.robustness if task in tasks and tv in tvs]
+        if (estimate := share(counted := {task for task, _ in cells})) is None:
+            return None
+        others = (share(counted ^ {task}) for task in tasks if self._is_borderline(task))
+        value, *ends = self.ends(estimate)
+        ends += [each.value for each in others if each]
+        return (value, float(np.min(ends)), float(np.max(ends))), len(cells)
+
+    def _is_borderline(self, task: str) -> bool:
+        value, low, high = self.exploration[task].ends(self._samples)
+        return value > 0 and low < EXPLORES_WELL < high
+
+    def ends(self, estimate: Linearised) -> Ends:
+        """A run can miss a goal altogether, and four that hardly differ do not show that a fifth
+        would be alike. So the interval also covers as many misses, or successes, as that few seeds
+        could hide in any one cell.
+        """
+        if any(len(self._samples[name][0]) < 2 for name in estimate.slopes):
+            return estimate.value, np.nan, np.nan
         value, low, high = estimate.ends(self._samples)
         name: Any
         for name, slope in estimate.slopes.items():
             side, task, tv = name
-            if side == "result" and task in _WITH_GOAL and len(self._samples[name][0]) > 1:
+            if side == "result" and task in _WITH_GOAL:
                 hidden = 1 - 0.025 ** (1 / len(self._samples[name][0]))  # Clopper and Pearson
                 result, *references = self.means((task, tv)).values()
                 shifted = [value + slope * hidden * (other - result) for other in references]
@@ -112,8 +152,9 @@ class Entrant:
     def causes(self, cell: Cell) -> pd.Series:
         """For each of its seeds that fell short there."""
         runs, means = self.in_cell(cell), self.means(cell)
-        expected = self.exploration[cell[0]].value if cell in self.robustness else 1
-        wanted = PASS_MARK * max(expected, 1) * (means["oracle"] - means["none"])
+        is_lost = cell in self.robustness and self.robustness[cell].value < PASS_MARK
+        expected = self.exploration[cell[0]].value if is_lost else 1
+        wanted = PASS_MARK * expected * (means["oracle"] - means["none"])
         signs = [runs["diverged"], *(runs[rate].astype(float) > TRAPPED for rate in RATES)]
         causes = np.select(signs, ["diverged", "pressed", "watched"], "stalled")
         return pd.Series(causes)[(runs["result"] - means["none"] < wanted).to_numpy()]
@@ -122,14 +163,14 @@ class Entrant:
         return self.runs[(self.runs["task"] == cell[0]) & (self.runs["tv"] == cell[1])]
 
 
-def entrants_of(named: pd.DataFrame, with_references: bool = False) -> list[Entrant]:
+def entrants_of(named: pd.DataFrame) -> list[Entrant]:
     """Of `labelled` runs. Their references are the recorded ones, and any that ran beside them."""
-    named = named.reindex(columns=[*RUN_COLUMNS, "version"])
+    named = named.reindex(columns=RUN_COLUMNS)
     is_reference = named["bonus"].isin(REFERENCES)
     ran = named[is_reference & ~named["diverged"].astype(bool)].dropna(subset="result")
     references = pd.concat([recorded.references(), ran])
     references = references.drop_duplicates(["version", "bonus", *CELL, "seed"])
-    entered = named if with_references or is_reference.all() else named[~is_reference]
+    entered = named if is_reference.all() else named[~is_reference]
     return [
         Entrant(runs, references[references["version"] == runs["version"].iloc[0]])
         for _, runs in entered.groupby(["bonus", "version"], sort=False)
@@ -144,7 +185,7 @@ def cell_scores(entrants: list[Entrant]) -> pd.DataFrame:
             fails = min(score.value, (kept or score).value) < PASS_MARK
             rows.append(
                 [
-                    *(entrant.name, *cell, *entrant.ends([score]), len(runs)),
+                    *(entrant.name, *cell, *entrant.ends(score), len(runs)),
                     entrant.causes(cell).mode()[0] if fails else None,
                     *entrant.means(cell).values(),
                     *runs[["coefficient", *RATES]].astype(float).mean(),
@@ -157,25 +198,33 @@ def cell_scores(entrants: list[Entrant]) -> pd.DataFrame:
 
 def pooled(entrants: list[Entrant]) -> pd.DataFrame:
     rows = [
-        [entrant.name, measure, over, *entrant.ends(terms), len(terms)]
+        [entrant.name, measure, over, *found[0], found[1]]
         for entrant in entrants
-        for measure, over, terms in _pools(entrant)
-        if terms
+        for measure, pools in (("exploration", _explored), ("robustness", _kept))
+        for over, found in pools(entrant)
+        if found
     ]
     return pd.DataFrame(rows, columns=["bonus", "measure", "over", *_ENDS, "cells"])
 
 
-def _pools(entrant: Entrant) -> Iterator[tuple[str, str, list[Linearised]]]:
-    """`all` leaves out `cover`, which lifelong bonuses cannot do, and any TV off the course."""
-    explored, kept = entrant.exploration, entrant.robustness
-    yield "exploration", ALL, [explored[task] for task in _some_of(explored, _WITH_GOAL)]
-    yield from (("exploration", task, [score]) for task, score in explored.items())
-    tvs = list(dict.fromkeys(tv for _, tv in kept))
-    groups = {ALL: _some_of(tvs, PRACTICE + EXAM), "practice": PRACTICE, "exam": EXAM}
+def _explored(entrant: Entrant) -> Iterator[tuple[str, tuple[Ends, int] | None]]:
+    """`all` leaves out `cover`, which lifelong bonuses cannot do."""
+    found = entrant.exploration
+    for over, tasks in ({ALL: _some_of(found, _WITH_GOAL)} | {x: [x] for x in found}).items():
+        terms = [found[task] for task in tasks]
+        yield over, (entrant.ends(Linearised.mean(terms)), len(terms)) if terms else None
+
+
+def _kept(entrant: Entrant) -> Iterator[tuple[str, tuple[Ends, int] | None]]:
+    """`all` leaves out any TV that is off the course."""
+    tasks, tvs = entrant.exploration, list(dict.fromkeys(tv for _, tv in entrant.robustness))
+    groups: dict[str, Collection[str]] = {ALL: tvs}
+    if (entrant.runs["version"] == VERSION).all():
+        groups = {ALL: _some_of(tvs, PRACTICE + EXAM), "practice": PRACTICE, "exam": EXAM}
     for over, members in (groups | {tv: [tv] for tv in tvs}).items():
-        yield "robustness", over, [x for (_, tv), x in kept.items() if tv in members]
-    for task in explored:
-        yield "robustness", task, [kept[task, tv] for tv in groups[ALL] if (task, tv) in kept]
+        yield over, entrant.kept(tasks, members)
+    for task in tasks:
+        yield task, entrant.kept([task], groups[ALL])
 
 
 def _some_of(names: Collection[str], wanted: Collection[str]) -> list[str]:

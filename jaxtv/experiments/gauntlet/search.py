@@ -14,7 +14,7 @@ from jaxtv.sweeps.experiment import Pilot
 Point = dict[str, Any]
 
 SEARCH_SEEDS = range(1_000_000_000, 1_000_000_009)
-VARIANTS, FINALISTS = 3, 3
+VARIANTS = 3
 _COEFFICIENTS = 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0
 _FIRST_STEPS, _FURTHER_STEPS = (0, -1, 1), (-2, 2, -3)  # along those, from the task's own
 _TIE = 0.02  # of the best result
@@ -30,29 +30,43 @@ class _Candidate:
         return sum(self.results) / len(self.results)
 
 
+class _Contest:
+    """Among the settings of one bonus in one task."""
+
+    def __init__(self, entrant: Point) -> None:
+        self._variants, task = variants_of(entrant), TASKS[entrant["task"]]
+        names = dict.fromkeys(["coefficient", *(name for each in self._variants for name in each)])
+        self.start = entrant | {"coefficient": task.coefficient, "searched": " ".join(names)}
+        self.has_choice = task.has_goal or bool(self._variants)
+        self.candidates = list(map(_Candidate, _weighted(self.start, _FIRST_STEPS) or [self.start]))
+
+    def challenge_the_best(self) -> None:
+        """All challengers stay to the end, since one may explore less and yet keep more."""
+        best = self.best()
+        variants = (best.point | each for each in self._variants)
+        challengers = [*variants, *_weighted(best.point, _FURTHER_STEPS)][:VARIANTS]
+        self.candidates = [best, *map(_Candidate, challengers)]
+
+    def best(self) -> _Candidate:
+        """The one that was tried first wins a near tie."""
+        good_enough = (1 - _TIE) * max(each.merit for each in self.candidates)
+        return next(each for each in self.candidates if each.merit >= good_enough)
+
+
 def search(entrants: Sequence[Point], pilot: Pilot) -> list[Point]:
     """The best settings for each of these, which name a bonus and a task, but no TV."""
-    variants = [variants_of(entrant) for entrant in entrants]
-    fields = [_first(*pair) for pair in zip(entrants, variants, strict=True)]
-    # Where there is nothing to choose from, nothing is run.
-    contests = [pair for pair in zip(fields, variants, strict=True) if pair[0][1:] or pair[1]]
+    contests = list(map(_Contest, entrants))
+    held = [each for each in contests if each.has_choice]
 
-    def without_tv(count: int) -> Sequence[int]:
-        return SEARCH_SEEDS[:count]
+    def candidates(with_results: int) -> list[_Candidate]:
+        return [x for each in held for x in each.candidates if len(x.results) == with_results]
 
-    _try("coefficients", [x for own, _ in contests for x in own], [NO_TV], without_tv, pilot)
-    for own, changes in contests:
-        best = _ranked(own)[0].point
-        further = _weighted(best, _FURTHER_STEPS)
-        own += map(_Candidate, [*(best | each for each in changes), *further][:VARIANTS])
-    untried = [x for own, _ in contests for x in own if not x.results]
-    _try("variants", untried, [NO_TV], without_tv, pilot)
-    for own, _ in contests:
-        finalists = _ranked(own)[:FINALISTS]
-        own[:] = [each for each in own if each in finalists]
-    everyone = [x for own, _ in contests for x in own]
-    _try("practice", everyone, PRACTICE, lambda count: SEARCH_SEEDS[-(count // 2) :], pilot)
-    return [(_ranked(own) if own[1:] else own)[0].point for own in fields]
+    _try("coefficients", candidates(0), [NO_TV], lambda count: SEARCH_SEEDS[:count], pilot)
+    for contest in held:
+        contest.challenge_the_best()
+    _try("variants", candidates(0), [NO_TV], lambda count: SEARCH_SEEDS[:count], pilot)
+    _try("practice", candidates(1), PRACTICE, lambda count: SEARCH_SEEDS[-(count // 2) :], pilot)
+    return [each.best().point if each.has_choice else each.start for each in contests]
 
 
 def variants_of(entrant: Point) -> list[Point]:
@@ -74,13 +88,6 @@ def variants_of(entrant: Point) -> list[Point]:
         GauntletConfig(**entrant, **free)  # refuses a bad value before anything has run
         variants += [free] if free and free not in variants else []
     return variants
-
-
-def _first(entrant: Point, variants: list[Point]) -> list[_Candidate]:
-    names = dict.fromkeys(["coefficient", *(name for each in variants for name in each)])
-    start = entrant | {"coefficient": TASKS[entrant["task"]].coefficient}
-    start["searched"] = " ".join(names)
-    return list(map(_Candidate, _weighted(start, _FIRST_STEPS) or [start]))
 
 
 def _weighted(point: Point, steps: Sequence[int]) -> list[Point]:
@@ -105,12 +112,6 @@ def _try(
         tables = iter(pilot(f"search/{name}-{len(seeds)}", points, seeds))
         for each in group:
             each.results.append(sum(_mean_result(next(tables)) for _ in tvs) / len(tvs))
-
-
-def _ranked(candidates: list[_Candidate]) -> list[_Candidate]:
-    """The best first. Of those that nearly tie with it, the one that was tried first leads."""
-    good_enough = (1 - _TIE) * max(each.merit for each in candidates)
-    return sorted(candidates, key=lambda each: -min(each.merit, good_enough))
 
 
 def _mean_result(table: Any) -> float:

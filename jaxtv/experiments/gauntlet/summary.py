@@ -24,6 +24,7 @@ from jaxtv.reports.drawing import Plot
 from jaxtv.reports.tables import MISSING, Cell, TextTable, estimate_cell, first_groups, to_places
 
 _MAX_BONUSES = 36
+_MEASURES = "exploration", "robustness"
 _SCALE = "0 is PPO alone and 1 the better oracle, in the same task under the same TV."
 _MEANING = (
     "Exploration is the score with no TV. Robustness is the share of it that is kept under a TV, "
@@ -43,7 +44,11 @@ def summary(table: pd.DataFrame) -> Iterator[Plot | TextTable]:
     if len(scores):
         beside = pooled(_built_in_beside(entrants))
         beside["bonus"] += " (scorecard)"
-        caption = " ".join(filter(None, [_MEANING, note]))
+        unlike = (
+            len(beside) and (table.loc[table["reference"].eq(False), "searched"] == "nothing").any()
+        )
+        caution = "The scorecard's bonuses had the search, which this run lacks." if unlike else ""
+        caption = " ".join(filter(None, [_MEANING, caution, note]))
         both = pd.concat([shown, beside]) if len(beside) else shown
         yield Plot("scores", caption, two_axes(both, title, set(beside["bonus"])))
     if groups := tv_groups(shown):
@@ -89,28 +94,26 @@ def _score(found: Any) -> Cell:
 
 
 def _pooled(scores: pd.DataFrame, bonus: str, measure: str, over: str) -> Cell:
-    found = scores[(scores[["bonus", "measure", "over"]] == (bonus, measure, over)).all(axis=1)]
+    found = scores[(scores[["bonus", "measure", "over"]] == [bonus, measure, over]).all(axis=1)]
     return Cell(MISSING) if found.empty else _score(found.iloc[0])
 
 
 def ranked(scores: pd.DataFrame) -> list[str]:
-    """By the product of the two scores, and then by exploration."""
-    overall = scores[scores["over"] == ALL].pivot(index="bonus", columns="measure", values="score")
-    explored, kept = (overall.reindex(columns=[n])[n] for n in ("exploration", "robustness"))
-    order = pd.DataFrame({"both": explored * kept, "explored": explored})
-    return list(order.sort_values(["both", "explored"], ascending=False, kind="stable").index)
+    """By exploration, after those that ran more tasks."""
+    overall = scores[(scores["measure"] == "exploration") & (scores["over"] == ALL)]
+    return list(overall.sort_values(["cells", "score"], ascending=False, kind="stable")["bonus"])
 
 
 def overview(scores: pd.DataFrame, title: str) -> TextTable:
     columns = [("exploration", ALL), *(("robustness", x) for x in (ALL, "practice", "exam"))]
     rows = []
     for bonus in ranked(scores):
-        own = scores[(scores["bonus"] == bonus) & (scores["measure"] == "robustness")]
-        tasks = ", ".join(task for task in TASKS if task in set(own["over"])) or MISSING
-        rows.append([Cell(bonus), *(_pooled(scores, bonus, *x) for x in columns), Cell(tasks)])
-    metrics = ["exploration", "robustness", "in practice", "in the exam", "robustness is from"]
-    note = f"{_MEANING} Rows are sorted by the product of the two."
-    return TextTable(title, ["bonus"], metrics, rows, note)
+        own = scores[(scores["bonus"] == bonus) & scores["over"].isin(list(TASKS))]
+        ran, counted = (list(own.loc[own["measure"] == x, "over"]) for x in _MEASURES)
+        tasks = (Cell(", ".join(each) or MISSING) for each in (ran, counted))
+        rows.append([Cell(bonus), *(_pooled(scores, bonus, *x) for x in columns), *tasks])
+    metrics = [*_MEASURES, "in practice", "in the exam", "tasks run", "robustness is from"]
+    return TextTable(title, ["bonus"], metrics, rows, _MEANING)
 
 
 def pooled_table(title: str, scores: pd.DataFrame, measure: str, overs: list[str]) -> TextTable:
@@ -124,15 +127,15 @@ def pooled_table(title: str, scores: pd.DataFrame, measure: str, overs: list[str
 
 
 def _by_task(entrants: list[Entrant], scores: pd.DataFrame) -> TextTable:
-    measures, rows = ["exploration", "robustness"], []
+    rows = []
     for entrant in entrants:
         for task, runs in entrant.runs.groupby("task", sort=False):
             first = runs.iloc[0]
             given = MISSING if pd.isna(first["coefficient"]) else f"{first['coefficient']:g}"
             chosen, *more = (first["chosen"] or f"coefficient={given}").split(", ")
-            found = [_pooled(scores, entrant.name, each, str(task)) for each in measures]
+            found = [_pooled(scores, entrant.name, each, str(task)) for each in _MEASURES]
             rows.append([Cell(entrant.name), Cell(str(task)), *found, Cell(chosen, tuple(more))])
-    return TextTable("Each task", ["bonus", "task"], [*measures, "settings"], rows)
+    return TextTable("Each task", ["bonus", "task"], [*_MEASURES, "settings"], rows)
 
 
 def _cells(cells: pd.DataFrame) -> Iterator[TextTable]:
