@@ -21,11 +21,13 @@ _VIEW = -0.1, 1.15  # at least. An interval may run out of the panel, so as not 
 def two_axes(pooled: pd.DataFrame, title: str, others: Collection[str] = ()) -> Figure:
     """Exploration against robustness. The bonuses in `others` are drawn faintly, for comparison."""
     figure = Figure((6.4, 5.2), layout="constrained")
-    panel, strip = figure.subplots(2, sharex=True, height_ratios=[8, 1])
     overall = pooled[pooled["over"] == ALL].set_index(["measure", "bonus"])
     explored = overall.loc["exploration"]
     looks = itertools.cycle(itertools.product(_MARKERS, COLOURS[:6]))
     lacking = [name for name in explored.index if ("robustness", name) not in overall.index]
+    heights = [8, 1] if lacking else [8]  # a strip holds those that have no robustness
+    panels = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)
+    panel, strip = panels[0, 0], panels[-1, 0]
     for name, x in explored.iterrows():
         if name in lacking:
             on, level = strip, (lacking.index(name) + 1) / (len(lacking) + 1)
@@ -44,8 +46,9 @@ def two_axes(pooled: pd.DataFrame, title: str, others: Collection[str] = ()) -> 
     panel.set_xlim(_view_of(explored))
     panel.set_ylim(_view_of(overall[overall.index.get_level_values(0) == "robustness"]))
     panel.set(title=title, ylabel="robustness: the share that it keeps under a TV")
-    strip.set(xlabel="exploration with no TV: 0 is PPO alone, and 1 the better oracle", ylim=(0, 1))
-    strip.set_yticks([0.5], ["not\nmeasured"])
+    strip.set_xlabel("exploration with no TV: 0 is PPO alone, and 1 the better oracle")
+    if lacking:
+        strip.set(ylim=(0, 1), yticks=[0.5], yticklabels=["not\nmeasured"])
     add_legend(figure)
     return figure
 

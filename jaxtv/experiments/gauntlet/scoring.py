@@ -24,7 +24,9 @@ from jaxtv.stats.strata import Ends
 PASS_MARK = 0.75
 EXPLORES_WELL = 0.5  # the least exploration in a task for a robustness there
 ALL = "all"
-RATES = "press_rate", "watch_rate"
+# The shares of steps from which a failure is put down to the TV. An untrained policy presses on
+# up to 0.31 of its steps, and one that `replace` has captured on about every second one.
+RATES = {"press_rate": 0.35, "watch_rate": TRAPPED}
 RUN_COLUMNS = [
     "version",
     "bonus",
@@ -155,7 +157,7 @@ class Entrant:
         is_lost = cell in self.robustness and self.robustness[cell].value < PASS_MARK
         expected = self.exploration[cell[0]].value if is_lost else 1
         wanted = PASS_MARK * expected * (means["oracle"] - means["none"])
-        signs = [runs["diverged"], *(runs[rate].astype(float) > TRAPPED for rate in RATES)]
+        signs = [runs["diverged"], *(runs[n].astype(float) > most for n, most in RATES.items())]
         causes = np.select(signs, ["diverged", "pressed", "watched"], "stalled")
         return pd.Series(causes)[(runs["result"] - means["none"] < wanted).to_numpy()]
 

@@ -161,8 +161,8 @@ def _failures(entrants: list[Entrant], cells: pd.DataFrame) -> TextTable:
             ]
         )
     note = (
-        "A seed that fell short pressed, or else watched, if it spent most of its last steps so. "
-        "Otherwise it stalled."
+        f"A seed that fell short pressed if it spent over {RATES['press_rate']:.0%} of its last "
+        "steps so, or else watched if it spent most of them beside the TV. Otherwise it stalled."
     )
     metrics = ["robustness", "seeds that fell short", *RATES]
     return TextTable(f"Cells that keep under {PASS_MARK}", ["bonus", *CELL], metrics, rows, note)
