@@ -12,10 +12,10 @@ import pandas as pd
 
 import jaxtv
 from jaxtv.experiments.gauntlet import recorded
-from jaxtv.experiments.gauntlet.course import TASKS, TVS, VERSION
+from jaxtv.experiments.gauntlet.course import NO_TV, ORACLES, TASKS, TVS, VERSION
 from jaxtv.experiments.gauntlet.figures import by_tv, two_axes
 from jaxtv.experiments.gauntlet.naming import CELL, labelled
-from jaxtv.experiments.gauntlet.scoring import RUN_COLUMNS, entrants_of, pooled
+from jaxtv.experiments.gauntlet.scoring import ALL, RUN_COLUMNS, entrants_of, pooled
 from jaxtv.experiments.gauntlet.summary import overview, pooled_table
 from jaxtv.experiments.parts.bonuses import BONUSES
 from jaxtv.reports.drawing import STYLE
@@ -50,6 +50,10 @@ def main(folders: Sequence[str]) -> None:
     print(as_markdown(overview(scores, "")))
     for measure in ("exploration", "robustness"):
         print(as_markdown(pooled_table(measure, scores, measure, list(TASKS))))
+    references = recorded.references().assign(diverged=False)
+    print(references[references["tv"] == NO_TV].groupby(["bonus", "task"])["result"].mean())
+    oracles = pooled(entrants_of(references[references["bonus"].isin(ORACLES)]))
+    print(as_markdown(pooled_table("oracles", oracles, "robustness", [ALL, *TASKS, *TVS[1:]])))
 
 
 if __name__ == "__main__":
