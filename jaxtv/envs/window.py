@@ -10,6 +10,7 @@ from jax import Array
 from jaxtv._util.pytrees import register_dataclass
 from jaxtv.envs.grid import Grid, GridState
 from jaxtv.envs.wrappers import Viewed
+from jaxtv.errors import InputError
 
 _SIDE = 5
 
@@ -30,6 +31,8 @@ class Window(Viewed):
 
     @classmethod
     def of(cls, grid: Grid) -> Self:
+        if not isinstance(grid, Grid):
+            raise InputError(f"a window needs a Grid, and not a {type(grid).__name__}")
         cells = np.arange(grid.state_count).reshape(grid.shape)
         marks = np.random.RandomState(0).random_sample(grid.shape) < 0.5
         below, beside = (grid.successors[:, way].reshape(grid.shape) == cells for way in (0, 2))

@@ -14,7 +14,7 @@ from jax import Array
 from jaxtv.agents import Agent
 from jaxtv.config.parts import Fields, values_of
 from jaxtv.curiosity import Bonus
-from jaxtv.envs import Arm, Grid, Pixels, Window, WithTV
+from jaxtv.envs import Arm, Pixels, Window, WithTV
 from jaxtv.envs.abilities import HasMap, PlacesTV, Renders, Waits
 from jaxtv.envs.tvs.wrapper import NO_PLACES, screen_size
 from jaxtv.errors import InputError, OptionError
@@ -95,7 +95,7 @@ def build_agent(config: Any) -> Agent:
 
 
 def _through_a_window(traits: Traits) -> Traits:
-    if Grid not in traits.abilities:
+    if HasMap not in traits.abilities:
         raise OptionError("observation", "window", "needs a grid")
     return traits._replace(observation_shape=(Window.MOST_ENTRIES,))
 

@@ -11,7 +11,7 @@ from jax import Array
 
 from jaxtv.config.blueprints import unused_fields
 from jaxtv.config.parts import Fields, in_effect, values_of
-from jaxtv.envs import Grid, abilities
+from jaxtv.envs import abilities
 from jaxtv.envs.tvs.wrapper import least_tv_range
 from jaxtv.errors import OptionError
 from jaxtv.experiments.parts.worlds.suggestions import has_many_levels, suggestions_for
@@ -21,7 +21,6 @@ Build = Callable[[Array, Mapping[str, Any]], Any]  # (key, a value for each opti
 
 METHODS = ("reset", "step", "observe")
 _ABILITIES = (
-    Grid,
     abilities.HasMap,
     abilities.NumbersStates,
     abilities.PlacesTV,
