@@ -139,9 +139,11 @@ def test_a_users_bonus_that_pays_for_presses_is_caught_pressing(tmp_path, capsys
     # A cell trains just as the closed loop does.
     oracle = course.reference_settings(course.ORACLES[0], "cover")
     config = GauntletConfig(task="cover", tv="drift", **oracle).closed_loop()
-    alone = jax.jit(lambda key: closed_loop.run(key, config)["coverage_curve"][0])
+    alone = jax.jit(lambda key: closed_loop.run(key, config)["coverage_curve"].values)
     row = table.query("bonus == 'count' and seed == 1")
-    assert row["result"].item() == pytest.approx(alone(jax.random.key(1)).mean(), rel=0.01)
+    curve = row["result_curve"].item()
+    np.testing.assert_allclose(curve[:4], alone(jax.random.key(1))[:4], rtol=0.01)
+    assert row["result"].item() == pytest.approx(curve.mean(), rel=1e-4)
 
 
 def test_each_cell_has_its_references_from_32_seeds():
