@@ -7,7 +7,8 @@ from typing import Any
 
 Run = Callable[[Any, Any], Mapping[str, Any]]  # (key, config)
 Pilot = Callable[[str, Sequence[Mapping[str, Any]], Sequence[int]], list[Any]]
-Plan = Callable[[list[dict[str, Any]], Sequence[int], Pilot], Iterable[Mapping[str, Any]]]
+Planned = Mapping[str, Any] | tuple[Mapping[str, Any], Sequence[int]]  # with further seeds
+Plan = Callable[[list[dict[str, Any]], Sequence[int], Pilot], Iterable[Planned]]
 
 
 class AxisWhere(list[Any]):
@@ -40,7 +41,8 @@ class Experiment:
         lead: The same, for figures that come before the tables.
         summary: `table -> jaxtv.reports.Plot`s and `TextTable`s that lead the report, in place of
             the means over seeds and their figures.
-        plan: `(points, seeds, pilot) -> points`: what to run, given the settings asked for.
+        plan: `(points, seeds, pilot) -> points`: what to run, given the settings asked for. A pair
+            of a point and some seeds runs that point on those too.
             `pilot(name, points, seeds)` first sweeps other points, into the subfolder `name`, and
             gives a table for each. In a dry run those are empty until the pilot is complete.
         quick: The same experiment with a smaller grid or fewer seeds, which `--quick` runs.

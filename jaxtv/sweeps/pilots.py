@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from jaxtv.config.schema import settings_of
@@ -22,9 +23,17 @@ def planned(plan: Plan, request: Request, run: Callable[[str, Request], pd.DataF
         return [table.iloc[starts[point.identity] :].head(len(listed)) for point in points]
 
     asked = [settings_of(point.config) for point in request.points]
-    points = _unique(map(request.resolver, plan(asked, request.seeds.tolist(), pilot)))
+    points: dict[str, Point] = {}
+    seeds: dict[str, np.ndarray] = {}
+    for each in plan(asked, request.seeds.tolist(), pilot):
+        settings, further = each if isinstance(each, tuple) else (each, ())
+        point = request.resolver(settings)
+        points[point.identity] = point
+        if len(further):
+            seeds[point.identity] = np.setdiff1d(read_seeds(further, 0), request.seeds)
     check_run_count(len(points), len(request.seeds))
-    return request._replace(points=points)
+    by_place = [(place, seeds[name]) for place, name in enumerate(points) if name in seeds]
+    return request._replace(points=list(points.values()), further_seeds=by_place)
 
 
 def _unique(points: Iterable[Point]) -> list[Point]:

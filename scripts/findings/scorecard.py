@@ -12,6 +12,7 @@ import pandas as pd
 
 import jaxtv
 from jaxtv.experiments.gauntlet import recorded
+from jaxtv.experiments.gauntlet.config import UNSEARCHED
 from jaxtv.experiments.gauntlet.course import NO_TV, ORACLES, TASKS, TVS, VERSION
 from jaxtv.experiments.gauntlet.figures import by_tv, two_axes
 from jaxtv.experiments.gauntlet.naming import CELL, labelled
@@ -27,7 +28,7 @@ FIGURES = Path(__file__).parents[2] / "docs" / "figures"
 def record(folder: str) -> None:
     """Its bonuses take the place of any recorded runs of theirs."""
     runs = labelled(jaxtv.load(folder)).query("tv in @TVS")
-    if not (runs["bonus"].isin(list(BONUSES)) & (runs["searched"] != "nothing")).all():
+    if not (runs["bonus"].isin(list(BONUSES)) & (runs["searched"] != UNSEARCHED)).all():
         sys.exit("the scorecard takes built-in bonuses, with the gauntlet's own search")
     earlier = recorded.built_in_bonuses()
     both = pd.concat([earlier[~earlier["bonus"].isin(runs["bonus"])], runs])

@@ -44,20 +44,21 @@ def planned(result=lambda point: 1.0, seeds=(0,), planner=plan, **options):
         tried.extend(point | {"seed": seed} for point in points for seed in seeds)
         return [pd.DataFrame({"result": result(x), "diverged": [False]}) for x in points]
 
-    return planner([settings_of(GauntletConfig(**options))], seeds, pilot), tried
+    points = planner([settings_of(GauntletConfig(**options))], seeds, pilot)
+    return [x[0] | {"seeds": x[1]} if isinstance(x, tuple) else x for x in points], tried
 
 
 @pytest.mark.parametrize("bonus", ["icm", "count", f"{__file__}:Presser"])
 def test_every_bonus_gets_the_same_search_which_never_sees_the_exam(bonus):
     _, tried = planned(bonus=bonus, task="maze", tv="haunt")
-    assert Counter(x["tv"] for x in tried) == {"none": 6 * 6} | dict.fromkeys(course.PRACTICE, 12)
+    assert Counter(x["tv"] for x in tried) == {"none": 6 * 8} | dict.fromkeys(course.PRACTICE, 12)
     assert len(set(map(repr, tried))) == len(tried)
     assert {x["seed"] for x in tried} == set(SEARCH_SEEDS)
 
 
 def test_the_search_weighs_exploring_and_keeping_alike():
     def result(point):
-        results = {None: (1, 0), 2: (0.4, 0.7), 3: (0.1, 0.9)}[point.get("bonus.pay")]
+        results = {None: (1, 0), 2: (0.7, 0.5), 3: (0.55, 0.55)}[point.get("bonus.pay")]
         return results[point["tv"] != "none"] * (1 if point["coefficient"] == 0.03 else 0.5)
 
     points, _ = planned(result, bonus=f"{__file__}:Presser", tv="patch")
@@ -66,6 +67,25 @@ def test_the_search_weighs_exploring_and_keeping_alike():
         ("patch", 0.03, 2),
     ]
     assert points[0]["searched"] == "coefficient bonus.pay"
+
+
+@pytest.mark.parametrize(
+    ("results", "finalists"),
+    [((40, 31, 29), {None, 2}), ((40, 29, 29), set()), ((27, 26, 27), set())],
+)
+def test_a_candidate_that_cannot_win_is_spared_the_practice(results, finalists):
+    """In `cover` PPO alone visits 20 cells, and the oracle 50."""
+    by_pay = dict(zip((None, 2, 3), results, strict=True))
+    options = {"bonus": f"{__file__}:Presser", "task": "cover"}
+    points, tried = planned(lambda point: by_pay[point.get("bonus.pay")], **options)
+    assert {x.get("bonus.pay") for x in tried if x["tv"] != "none"} == finalists
+    assert "bonus.pay" not in points[0]
+
+
+def test_the_cell_with_no_tv_has_four_runs_of_its_own_for_each_seed():
+    first, second = (planned(seeds=x, coefficient=1, tv="slot")[0] for x in ([0, 1], [2, 3]))
+    assert [x["tv"] for x in first if "seeds" in x] == ["none"]
+    assert len({*first[0]["seeds"], *second[0]["seeds"]}) == 16
 
 
 def test_the_defaults_win_a_near_tie_and_a_given_option_stays():
@@ -78,8 +98,9 @@ def test_no_search_runs_with_a_coefficient_or_quickly_or_with_nothing_to_choose(
     for options in {"coefficient": 1}, {"planner": plan_without_search}, {"bonus": "count"}:
         points, tried = planned(task="cover", **options)
         assert not tried and {x["coefficient"] for x in points} == {1}
-    with pytest.raises(jaxtv.InputError, match="are the search's"):
-        planned(seeds=SEARCH_SEEDS[-1:])
+    for seed in SEARCH_SEEDS[-1], 900_000_000:
+        with pytest.raises(jaxtv.InputError, match="are the search's"):
+            planned(seeds=[seed])
 
 
 def test_only_a_tv_off_the_course_needs_its_references_run():
@@ -124,7 +145,6 @@ def test_a_users_bonus_that_pays_for_presses_is_caught_pressing(tmp_path, capsys
     short = {"size": 5, "episode_length": 16, "steps": 30_000, "hidden": 16}
     for name, value in short.items():
         monkeypatch.setitem(course.TASKS["cover"].settings, name, value)
-    monkeypatch.setattr("jaxtv.experiments.gauntlet.search.PRACTICE", ["slot"])
     command = ["run", "gauntlet", "--task", "cover", "--tv", "drift", "--seeds", "2"]
     command += ["--bonus", f"{__file__}:Presser", "--out", str(tmp_path)]
     assert main(command) == 0

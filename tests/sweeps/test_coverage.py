@@ -131,22 +131,23 @@ def test_of_an_aggregate_whose_scale_comes_from_its_own_runs(seeds):
     assert_covers(found[["low", "high"]], found["estimate"].mean())
 
 
-def gauntlet_trials(task, results):
+def gauntlet_trials(task, results, seeds_under_tvs=np.inf):
     """From `[trial, seed, TV, bonus]`, for PPO alone, a bonus and the oracle."""
     seed, tv, bonus = np.indices(results.shape[1:]).reshape(3, -1)
     runs = pd.DataFrame({"task": task, "tv": np.array(["none", "slot", "echo"])[tv], "seed": seed})
     runs = runs.assign(bonus=np.array([BASELINE, "mine", ORACLES[0]])[bonus], diverged=False)
+    ran = (tv == 0) | (seed < seeds_under_tvs)
     for trial in results:
         both = runs.assign(result=trial.ravel())
-        yield Entrant(both[bonus == 1], both[bonus != 1])
+        yield Entrant(both[ran & (bonus == 1)], both[ran & (bonus != 1)])
 
 
-@pytest.mark.parametrize(("seeds", "shared"), [(2, 0), (4, 0), (4, 0.9)])
-def test_of_gauntlet_scores(seeds, shared):
+@pytest.mark.parametrize(("seeds", "under_tvs", "shared"), [(2, 2, 0), (16, 4, 0), (16, 4, 0.9)])
+def test_of_gauntlet_scores(seeds, under_tvs, shared):
     """The bonus keeps three quarters of its score. The references are in doubt too."""
     means, spreads = np.array([10, 42, 50, *[10, 34, 50] * 2]), np.tile([2, 3, 4], 3)
     sample = scores(np.random.default_rng(0), means, spreads, seeds, shared)[:200]
-    entrants = list(gauntlet_trials("cover", sample.reshape(200, seeds, 3, 3)))
+    entrants = list(gauntlet_trials("cover", sample.reshape(200, seeds, 3, 3), under_tvs))
     assert_covers([x.ends(x.exploration["cover"])[1:] for x in entrants], 0.8)
     assert_covers([x.kept(["cover"], ["slot", "echo"])[0][1:] for x in entrants], 0.75)
 

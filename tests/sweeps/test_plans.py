@@ -1,3 +1,5 @@
+import dataclasses
+
 import pytest
 
 import jaxtv
@@ -38,6 +40,14 @@ def test_a_plan_runs_what_its_pilot_chose_and_both_resume(tmp_path):
     assert set(jaxtv.load(tmp_path / "out" / "tuning")["seed"]) == {70, 71}
     assert not jaxtv.sweep(TUNED, out=tmp_path / "out", dry_run=True)["runs_to_do"].any()
     assert table.equals(jaxtv.sweep(TUNED, progress=False))
+
+
+def test_a_plan_can_give_one_point_further_seeds(tmp_path):
+    uneven = dataclasses.replace(TUNED, plan=lambda points, *_: [(points[0], [9, 1, 9]), *points])
+    assert jaxtv.sweep(uneven, seeds=2, dry_run=True)["runs_to_do"].sum() == 5
+    for table in jaxtv.sweep(uneven, seeds=2, out=tmp_path, progress=False), jaxtv.load(tmp_path):
+        assert table.groupby("target")["seed"].agg(list).tolist() == [[0, 1, 9], [0, 1]]
+    assert not jaxtv.sweep(uneven, seeds=2, out=tmp_path, dry_run=True)["runs_to_do"].any()
 
 
 def test_a_folder_of_another_experiment_is_refused_before_the_pilot(tmp_path):

@@ -15,7 +15,7 @@ from jaxtv.agents import Agent
 from jaxtv.config.parts import Fields, values_of
 from jaxtv.curiosity import Bonus
 from jaxtv.envs import Arm, Pixels, Window, WithTV
-from jaxtv.envs.abilities import HasMap, PlacesTV, Renders, Waits
+from jaxtv.envs.abilities import HasMap, Renders, Waits
 from jaxtv.envs.tvs.wrapper import NO_PLACES, screen_size
 from jaxtv.errors import InputError, OptionError
 from jaxtv.experiments.parts.agents import AGENT_KIND
@@ -135,7 +135,7 @@ def _check_world(name: str, resolved: Resolved, agent: Agent) -> None:
         agent.check_actions(traits.action_spec)
     except InputError as error:
         raise OptionError("world", name, str(error)) from None
-    if tv.get("range") == "nearby" and not traits.abilities & {HasMap, PlacesTV}:
+    if tv.get("range") == "nearby" and traits.facts["least_tv_range"] != "nearby":
         raise OptionError("tv.range", "nearby", NO_PLACES)
     inputs = math.prod(one_array_shape(traits.observation_shape))
     inputs += (

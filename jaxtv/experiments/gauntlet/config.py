@@ -23,6 +23,8 @@ from jaxtv.experiments.gauntlet.course import (
 from jaxtv.experiments.parts.bonuses import BONUS_KIND
 from jaxtv.experiments.parts.tvs import TV_KIND
 
+UNSEARCHED = "nothing"
+
 
 class _TVs(PartKind):
     """A name stands for one fixed TV. Only one that is given as `module:attribute` has options."""
@@ -57,7 +59,7 @@ class GauntletConfig(ConfigOfParts):
     normalizer: Normalizer = option("returns", "as in the closed loop", applies=_has_bonus)
     episodic_return: bool = option(True, "as in the closed loop", applies=_has_bonus)
     version: int = option(VERSION, "of the tasks and TVs")
-    searched: str = option("nothing", "set by the gauntlet: the options that its search chose")
+    searched: str = option(UNSEARCHED, "set by the gauntlet: the options that its search chose")
     reference: bool = option(False, "set by the gauntlet: the run is an end of a score's scale")
     bonus_options: Mapping[str, Any] = BONUS_KIND.settings_field()
     tv_options: Mapping[str, Any] = _TV_KIND.settings_field()

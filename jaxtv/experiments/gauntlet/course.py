@@ -10,7 +10,7 @@ TaskName = Literal["goal", "multiroom", "maze", "cover"]
 class Task(NamedTuple):
     metric: str  # the closed loop's, whose mean over training is the result
     coefficient: float  # the oracles', and where a search starts
-    search_seeds: int  # for a candidate with no TV. Where runs differ more, they also cost less
+    practice_seeds: int  # of a finalist under each TV. Where runs differ more, they also cost less
     settings: dict[str, Any]  # of the closed loop
 
     @property
@@ -65,10 +65,10 @@ _MAZE = _SHARED | {
 _COVER = _SHARED | {"world": "four-rooms", "size": 11, "episode_length": 64, "steps": 500_000}
 
 TASKS: dict[str, Task] = {
-    "goal": Task("episode_return", 0.1, 6, _GOAL),
-    "multiroom": Task("episode_return", 0.01, 2, _MULTIROOM),
-    "maze": Task("episode_return", 0.03, 6, _MAZE),
-    "cover": Task("coverage", 1.0, 2, _COVER),
+    "goal": Task("episode_return", 0.1, 3, _GOAL),
+    "multiroom": Task("episode_return", 0.01, 1, _MULTIROOM),
+    "maze": Task("episode_return", 0.03, 3, _MAZE),
+    "cover": Task("coverage", 1.0, 1, _COVER),
 }
 
 NO_TV = "none"

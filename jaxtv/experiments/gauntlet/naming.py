@@ -26,8 +26,8 @@ def labelled(table: pd.DataFrame) -> pd.DataFrame:
     bonuses, chosen = pd.Series(kinds, dtype=object), pd.Series("", table.index, object)
     for name, rows in _entrants(table[~table["reference"].astype(bool)]):
         bonuses[rows.index] = name
-    for searched, rows in table.groupby("searched"):
-        if names := [name for name in str(searched).split() if name in table]:
+    for _, rows in table.groupby("searched"):
+        if names := _searched(rows):
             for point, runs in groups_of(rows, names):
                 chosen[runs.index] = point_text(point)
     tvs = table["tv"].astype(object)
@@ -46,9 +46,9 @@ def _entrants(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     for bonus, rows in table.groupby("bonus", sort=False):
         # A searched value is a result of the other options, and so no part of the name.
         given = rows.astype(dict.fromkeys(options, object))
-        for searched, own in rows[rows["searched"] != "nothing"].groupby("searched"):
-            names = [name for name in ("searched", *str(searched).split()) if name in rows]
-            given.loc[own.index, names] = None
+        for _, own in rows.groupby("searched"):
+            if names := _searched(own):
+                given.loc[own.index, ["searched", *names]] = None
         telling: list[str] = []
         for name in _in_order(options):
             is_by_task = name == "coefficient" or "task" in follows.get(name, ())
@@ -56,6 +56,11 @@ def _entrants(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
             telling += [name] if tells_apart(given, name, beside) else []
         for point, runs in groups_of(given, telling):
             yield from _by_choice(_name(bonus, point), rows.loc[runs.index])
+
+
+def _searched(rows: pd.DataFrame) -> list[str]:
+    """The options that the search chose for the first of these."""
+    return [name for name in rows["searched"].iloc[0].split() if name in rows]
 
 
 def _in_order(options: list[str]) -> list[str]:
@@ -67,7 +72,7 @@ def _in_order(options: list[str]) -> list[str]:
 
 def _by_choice(name: str, rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """Should a search choose twice, as it can on two machines, its choices are not mixed."""
-    searched = [each for each in rows["searched"].iloc[0].split() if each in rows]
+    searched = _searched(rows)
     if not rows.duplicated(["task", *searched]).eq(rows.duplicated("task")).all():
         yield from ((_name(name, point), runs) for point, runs in groups_of(rows, searched))
     else:

@@ -6,34 +6,42 @@ from jaxtv.errors import InputError
 from jaxtv.experiments.gauntlet import recorded
 from jaxtv.experiments.gauntlet.course import BASELINE, NO_TV, TASKS, TVS, reference_settings
 from jaxtv.experiments.gauntlet.search import SEARCH_SEEDS, Point, search
-from jaxtv.sweeps.experiment import Pilot
+from jaxtv.sweeps.experiment import Pilot, Planned
+from jaxtv.sweeps.request.grids import MAX_SEED
+
+# Every robustness is divided by the result with no TV, so that cell gets four runs for each seed.
+_OFFSETS_WITHOUT_TV = 0, 100_000_000, 200_000_000, 300_000_000
 
 
-def plan(points: list[Point], seeds: Sequence[int], pilot: Pilot) -> list[Point]:
+def plan(points: list[Point], seeds: Sequence[int], pilot: Pilot) -> list[Planned]:
     """`points` with the settings that the search chose, and what their scores need."""
     entrants = {repr(_entrant(point)): _entrant(point) for point in filter(_is_open, points)}
-    if entrants and any(seed in SEARCH_SEEDS for seed in seeds):
+    if entrants and any(seed in SEARCH_SEEDS for seed in _without_tv(seeds)):
         problem = f"seeds {SEARCH_SEEDS[0]} to {SEARCH_SEEDS[-1]} are the search's"
-        raise InputError(f"{problem}: score on others, or give a coefficient")
+        raise InputError(f"{problem}, and these would use one: score on lower ones")
     chosen = dict(zip(entrants, search(list(entrants.values()), pilot), strict=True))
-    return _completed([point | chosen.get(repr(_entrant(point)), {}) for point in points])
+    return _completed([point | chosen.get(repr(_entrant(point)), {}) for point in points], seeds)
 
 
-def plan_without_search(points: list[Point], seeds: Sequence[int], pilot: Pilot) -> list[Point]:
+def plan_without_search(points: list[Point], seeds: Sequence[int], pilot: Pilot) -> list[Planned]:
     """With each task's own coefficient, unless another is given."""
-    return _completed(
-        [x | {"coefficient": TASKS[x["task"]].coefficient} if _is_open(x) else x for x in points]
-    )
+    own = [x | {"coefficient": TASKS[x["task"]].coefficient} if _is_open(x) else x for x in points]
+    return _completed(own, seeds)
 
 
-def _completed(points: list[Point]) -> list[Point]:
+def _completed(points: list[Point], seeds: Sequence[int]) -> list[Planned]:
     entered = [point for point in points if not point["reference"]]
     references, lacking = recorded.references(), []
     for point in (point for point in entered if point["tv"] not in TVS):
         task = point["task"]
         for reference in filter(None, [BASELINE, recorded.better_oracle(references, task)]):
             lacking.append({"task": task, **_tv(point), **reference_settings(reference, task)})
-    return [*(_entrant(point) | {"tv": NO_TV} for point in entered), *points, *lacking]
+    more = _without_tv(seeds)
+    return [*((_entrant(point) | {"tv": NO_TV}, more) for point in entered), *points, *lacking]
+
+
+def _without_tv(seeds: Sequence[int]) -> list[int]:
+    return [(seed + offset) % (MAX_SEED + 1) for offset in _OFFSETS_WITHOUT_TV for seed in seeds]
 
 
 def _is_open(point: Point) -> bool:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from jaxtv.experiments.gauntlet.course import NO_TV, ORACLES
+from jaxtv.experiments.gauntlet.course import BASELINE, NO_TV, ORACLES
 
 FOLDER = Path(__file__).with_name("runs")
 
@@ -29,6 +29,12 @@ def better_oracle(runs: pd.DataFrame, task: str) -> str | None:
     without_tv = oracles[oracles["tv"] == NO_TV]
     means = (oracles if without_tv.empty else without_tv).groupby("bonus")["result"].mean()
     return None if means.empty else str(means.idxmax())
+
+
+def scale(task: str) -> tuple[float, float]:
+    """The mean results of PPO alone and of the better oracle, with no TV."""
+    means = references().groupby(["task", "tv", "bonus"])["result"].mean()[task, NO_TV]
+    return means[BASELINE], means[list(ORACLES)].max()
 
 
 def _read(name: str) -> pd.DataFrame:

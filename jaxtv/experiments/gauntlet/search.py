@@ -1,11 +1,12 @@
 """The search that every bonus gets in each task: six candidates, in three rounds."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from jaxtv.errors import OptionError
+from jaxtv.experiments.gauntlet import recorded
 from jaxtv.experiments.gauntlet.config import GauntletConfig
 from jaxtv.experiments.gauntlet.course import NO_TV, PRACTICE, TASKS
 from jaxtv.experiments.parts.bonuses import BONUS_KIND
@@ -13,11 +14,13 @@ from jaxtv.sweeps.experiment import Pilot
 
 Point = dict[str, Any]
 
-SEARCH_SEEDS = range(1_000_000_000, 1_000_000_009)
+SEARCH_SEEDS = range(1_000_000_000, 1_000_000_011)
+_SEEDS_WITHOUT_TV = 8  # the first of those. The rest are for practice
 VARIANTS = 3
 _COEFFICIENTS = 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0
 _FIRST_STEPS, _FURTHER_STEPS = (0, -1, 1), (-2, 2, -3)  # along those, from the task's own
 _TIE = 0.02  # of the best result
+_HOPELESS = 0.25  # an exploration so low that there will be no robustness to win
 
 
 @dataclass
@@ -37,15 +40,23 @@ class _Contest:
         self._variants, task = variants_of(entrant), TASKS[entrant["task"]]
         names = dict.fromkeys(["coefficient", *(name for each in self._variants for name in each)])
         self.start = entrant | {"coefficient": task.coefficient, "searched": " ".join(names)}
+        self.practice_seeds, self._scale = task.practice_seeds, recorded.scale(entrant["task"])
         self.has_choice = task.has_goal or bool(self._variants)
         self.candidates = list(map(_Candidate, _weighted(self.start, _FIRST_STEPS) or [self.start]))
 
     def challenge_the_best(self) -> None:
-        """All challengers stay to the end, since one may explore less and yet keep more."""
         best = self.best()
         variants = (best.point | each for each in self._variants)
         challengers = [*variants, *_weighted(best.point, _FURTHER_STEPS)][:VARIANTS]
         self.candidates = [best, *map(_Candidate, challengers)]
+
+    def keep_finalists(self) -> None:
+        """One may explore less and keep more, but not enough to make up for half of the gain."""
+        none, oracle = self._scale
+        scores = [(each.merit - none) / (oracle - none) for each in self.candidates]
+        pairs = zip(self.candidates, scores, strict=True)
+        finalists = [each for each, score in pairs if score >= max(scores) / 2]
+        self.candidates = finalists if max(scores) >= _HOPELESS else [self.best()]
 
     def best(self) -> _Candidate:
         """The one that was tried first wins a near tie."""
@@ -58,14 +69,21 @@ def search(entrants: Sequence[Point], pilot: Pilot) -> list[Point]:
     contests = list(map(_Contest, entrants))
     held = [each for each in contests if each.has_choice]
 
-    def candidates(with_results: int) -> list[_Candidate]:
-        return [x for each in held for x in each.candidates if len(x.results) == with_results]
+    def try_without_tv(name: str) -> None:
+        untried = [x for each in held for x in each.candidates if not x.results]
+        _try(name, untried, [NO_TV], SEARCH_SEEDS[:_SEEDS_WITHOUT_TV], pilot)
 
-    _try("coefficients", candidates(0), [NO_TV], lambda count: SEARCH_SEEDS[:count], pilot)
+    try_without_tv("coefficients")
     for contest in held:
         contest.challenge_the_best()
-    _try("variants", candidates(0), [NO_TV], lambda count: SEARCH_SEEDS[:count], pilot)
-    _try("practice", candidates(1), PRACTICE, lambda count: SEARCH_SEEDS[-(count // 2) :], pilot)
+    try_without_tv("variants")
+    finalists: dict[int, list[_Candidate]] = {}
+    for contest in held:
+        contest.keep_finalists()
+        if len(contest.candidates) > 1:
+            finalists.setdefault(contest.practice_seeds, []).extend(contest.candidates)
+    for seeds, group in finalists.items():
+        _try(f"practice-{seeds}", group, PRACTICE, SEARCH_SEEDS[-seeds:], pilot)
     return [each.best().point if each.has_choice else each.start for each in contests]
 
 
@@ -98,22 +116,17 @@ def _weighted(point: Point, steps: Sequence[int]) -> list[Point]:
 
 
 def _try(
-    name: str,
-    candidates: list[_Candidate],
-    tvs: Sequence[str],
-    seeds_for: Callable[[int], Sequence[int]],
-    pilot: Pilot,
+    name: str, candidates: list[_Candidate], tvs: Sequence[str], seeds: Sequence[int], pilot: Pilot
 ) -> None:
-    by_seeds: dict[Sequence[int], list[_Candidate]] = {}
-    for each in candidates:
-        by_seeds.setdefault(seeds_for(TASKS[each.point["task"]].search_seeds), []).append(each)
-    for seeds, group in by_seeds.items():
-        points = [each.point | {"tv": tv} for each in group for tv in tvs]
-        tables = iter(pilot(f"search/{name}-{len(seeds)}", points, seeds))
-        for each in group:
-            each.results.append(sum(_mean_result(next(tables)) for _ in tvs) / len(tvs))
+    if points := [each.point | {"tv": tv} for each in candidates for tv in tvs]:
+        tables = iter(pilot(f"search/{name}", points, seeds))
+        for each in candidates:
+            results = [_mean_result(next(tables), each.point["task"]) for _ in tvs]
+            each.results.append(sum(results) / len(tvs))
 
 
-def _mean_result(table: Any) -> float:
-    """A diverged run earns nothing. In a dry run there may be no rows."""
-    return table["result"].fillna(0).mask(table["diverged"], 0).mean() if len(table) else 0.0
+def _mean_result(table: Any, task: str) -> float:
+    """A diverged run earns nothing. A dry run has no rows, and plans for the longest search."""
+    if not len(table):
+        return recorded.scale(task)[1]
+    return table["result"].fillna(0).mask(table["diverged"], 0).mean()

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from jaxtv.experiments.gauntlet import recorded
+from jaxtv.experiments.gauntlet.config import UNSEARCHED
 from jaxtv.experiments.gauntlet.course import QUICK_TASK, QUICK_TVS, TASKS, TVS, VERSION
 from jaxtv.experiments.gauntlet.figures import by_tv, tv_groups, two_axes
 from jaxtv.experiments.gauntlet.naming import CELL, labelled
@@ -44,9 +45,7 @@ def summary(table: pd.DataFrame) -> Iterator[Plot | TextTable]:
     if len(scores):
         beside = pooled(_built_in_beside(entrants))
         beside["bonus"] += " (scorecard)"
-        unlike = (
-            len(beside) and (table.loc[table["reference"].eq(False), "searched"] == "nothing").any()
-        )
+        unlike = len(beside) and UNSEARCHED in set(table["searched"][table["reference"].eq(False)])
         caution = "The scorecard's bonuses had the search, which this run lacks." if unlike else ""
         caption = " ".join(filter(None, [_MEANING, caution, note]))
         both = pd.concat([shown, beside]) if len(beside) else shown

@@ -60,6 +60,7 @@ class Launch:
         self._manifest = Manifest()
         self._asked = len(self._points)  # any after those are only run again
         self._again: list[tuple[Point, np.ndarray]] = []  # with their seeds
+        self._further = [(self._points[place], seeds) for place, seeds in request.further_seeds]
         self._jobs: list[tuple[Job, dict[str, Any]]] = []  # with its entry in the manifest
         self._artifact_bytes: list[int] = []  # of one run, for each job
         self._code: dict[str, Any] | None = None
@@ -113,12 +114,12 @@ class Launch:
             run_ids(asked[None], self._seeds[:, None]).ravel(),
             self._points[places[0]].static,
         )
-        again = [
+        more = [
             run_ids(self._rows.number([point.identity]), seeds)
-            for point, seeds in self._again
+            for point, seeds in self._further + self._again
             if point.static == static
         ]
-        return np.append(ids, np.setdiff1d(np.concatenate(again), ids)) if again else ids
+        return np.append(ids, np.setdiff1d(np.concatenate(more), ids)) if more else ids
 
     def dry_run(self, missing: list[tuple[list[int], np.ndarray]]) -> pd.DataFrame:
         """One row per program, with what sets it apart. Traces those with runs to do."""
@@ -309,7 +310,8 @@ class Launch:
 
     def table(self) -> pd.DataFrame:
         wanted = run_ids(self._numbers[: self._asked, None], self._seeds[None, :]).ravel()
-        return self._manifest.table(self._rows, wanted)
+        further = (run_ids(self._numbers[n], seeds) for n, seeds in self._request.further_seeds)
+        return self._manifest.table(self._rows, np.concatenate([wanted, *further]))
 
     def _note_columns(self, program: Program) -> None:
         manifest, names = self._manifest, program.traced.out_info[0]
@@ -337,6 +339,7 @@ class Launch:
         }
         manifest.options = list(dict.fromkeys([*manifest.options, *schema.all_options]))
         manifest.add_request([point.identity for point in self._points[: self._asked]], self._seeds)
+        manifest.request_each({point.identity: seeds for point, seeds in self._further})
         record = {
             "started": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
             "versions": provenance.package_versions(),

@@ -32,6 +32,7 @@ class Request(NamedTuple):
     on_progress: Callable[[Any], object] | None
     other_code: Literal["refuse", "mix", "rerun"]  # what to do about its rows in the folder
     chosen_on: Sequence[int] = ()  # the seeds of the search that it confirms
+    further_seeds: Sequence[tuple[int, np.ndarray]] = ()  # a plan's, with the place of their point
 
 
 def read_request(

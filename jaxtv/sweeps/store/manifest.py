@@ -84,9 +84,9 @@ class Manifest:
 
     def ask_again(self, seeds: dict[str, np.ndarray]) -> None:
         """For these points' runs, whose rows have been set aside."""
-        self._request_each(seeds, again=True)
+        self.request_each(seeds, again=True)
 
-    def _request_each(self, seeds: dict[str, np.ndarray], **notes: Any) -> None:
+    def request_each(self, seeds: dict[str, np.ndarray], **notes: Any) -> None:
         """Points with the same seeds share a request."""
         by_seeds: dict[bytes, list[str]] = {}
         for identity, own in seeds.items():
@@ -134,7 +134,7 @@ class Manifest:
         ids = np.setdiff1d(rows.ids(), self.requested(rows))
         numbers, starts = np.unique(point_of(ids), return_index=True)
         each = zip(numbers, np.split(seed_of(ids), starts[1:]), strict=False)
-        self._request_each({rows.identities[number]: seeds for number, seeds in each})
+        self.request_each({rows.identities[number]: seeds for number, seeds in each})
 
     def drop_unfinished(self, rows: Rows) -> int:
         """Stops expecting the runs that have no row, and counts them."""
