@@ -1,4 +1,4 @@
-"""A screen that gives the action away to an inverse model (Lamb et al. 2022)."""
+"""A screen that gives the action away to an inverse model (de Haan et al. 2019)."""
 
 from dataclasses import dataclass
 
