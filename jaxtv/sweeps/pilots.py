@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from jaxtv.config.schema import settings_of
@@ -22,18 +21,19 @@ def planned(plan: Plan, request: Request, run: Callable[[str, Request], pd.DataF
         starts = {point.identity: place * len(listed) for place, point in enumerate(unique)}
         return [table.iloc[starts[point.identity] :].head(len(listed)) for point in points]
 
-    asked = [settings_of(point.config) for point in request.points]
+    asked, seeds = [settings_of(point.config) for point in request.points], request.seeds.tolist()
     points: dict[str, Point] = {}
-    seeds: dict[str, np.ndarray] = {}
-    for each in plan(asked, request.seeds.tolist(), pilot):
-        settings, further = each if isinstance(each, tuple) else (each, ())
+    further: dict[str, set[int]] = {}
+    for each in plan(asked, seeds, pilot):
+        settings, more = each if isinstance(each, tuple) else (each, ())
         point = request.resolver(settings)
         points[point.identity] = point
-        if len(further):
-            seeds[point.identity] = np.setdiff1d(read_seeds(further, 0), request.seeds)
-    check_run_count(len(points), len(request.seeds))
-    by_place = [(place, seeds[name]) for place, name in enumerate(points) if name in seeds]
-    return request._replace(points=list(points.values()), further_seeds=by_place)
+        further.setdefault(point.identity, set()).update(more)
+    common = set(seeds)
+    by_place = [(place, sorted(own - common)) for place, own in enumerate(further.values())]
+    listed = [(place, read_seeds(own, 0)) for place, own in by_place if own]
+    check_run_count(len(points), len(seeds), sum(len(own) for _, own in listed))
+    return request._replace(points=list(points.values()), further_seeds=listed)
 
 
 def _unique(points: Iterable[Point]) -> list[Point]:

@@ -71,9 +71,9 @@ def test_the_search_weighs_exploring_and_keeping_alike():
 
 @pytest.mark.parametrize(
     ("results", "finalists"),
-    [((40, 31, 29), {None, 2}), ((40, 29, 29), set()), ((27, 26, 27), set())],
+    [((45, 36, 34), {None, 2}), ((45, 34, 34), set()), ((34, 26, 34), set())],
 )
-def test_a_candidate_that_cannot_win_is_spared_the_practice(results, finalists):
+def test_only_candidates_that_explore_well_meet_the_practice_tvs(results, finalists):
     """In `cover` PPO alone visits 20 cells, and the oracle 50."""
     by_pay = dict(zip((None, 2, 3), results, strict=True))
     options = {"bonus": f"{__file__}:Presser", "task": "cover"}
@@ -85,7 +85,22 @@ def test_a_candidate_that_cannot_win_is_spared_the_practice(results, finalists):
 def test_the_cell_with_no_tv_has_four_runs_of_its_own_for_each_seed():
     first, second = (planned(seeds=x, coefficient=1, tv="slot")[0] for x in ([0, 1], [2, 3]))
     assert [x["tv"] for x in first if "seeds" in x] == ["none"]
-    assert len({*first[0]["seeds"], *second[0]["seeds"]}) == 16
+    assert len({0, 1, 2, 3, *first[0]["seeds"], *second[0]["seeds"]}) == 16
+    assert planned(seeds=first[0]["seeds"], coefficient=1)[0][0]["seeds"] == []
+
+
+def test_a_dry_run_of_half_a_search_shows_its_leader_and_counts_every_finalist():
+    tried = []
+
+    def pilot(name, points, seeds):
+        tried.extend(points)
+        has_run = name.endswith("coefficients")
+        rows = [[(0.9 if x["coefficient"] == 0.3 else 0.5, False)] * has_run for x in points]
+        return [pd.DataFrame(each, columns=["result", "diverged"]) for each in rows]
+
+    *_, point = plan([settings_of(GauntletConfig())], [0], pilot)
+    assert point["coefficient"] == 0.3 and "bonus.learning_rate" not in point
+    assert sum(x["tv"] == "slot" for x in tried) == 4
 
 
 def test_the_defaults_win_a_near_tie_and_a_given_option_stays():
@@ -98,9 +113,8 @@ def test_no_search_runs_with_a_coefficient_or_quickly_or_with_nothing_to_choose(
     for options in {"coefficient": 1}, {"planner": plan_without_search}, {"bonus": "count"}:
         points, tried = planned(task="cover", **options)
         assert not tried and {x["coefficient"] for x in points} == {1}
-    for seed in SEARCH_SEEDS[-1], 900_000_000:
-        with pytest.raises(jaxtv.InputError, match="are the search's"):
-            planned(seeds=[seed])
+    with pytest.raises(jaxtv.InputError, match="are the search's"):
+        planned(seeds=SEARCH_SEEDS[-1:])
 
 
 def test_only_a_tv_off_the_course_needs_its_references_run():
@@ -145,11 +159,15 @@ def test_a_users_bonus_that_pays_for_presses_is_caught_pressing(tmp_path, capsys
     short = {"size": 5, "episode_length": 16, "steps": 30_000, "hidden": 16}
     for name, value in short.items():
         monkeypatch.setitem(course.TASKS["cover"].settings, name, value)
+    monkeypatch.setattr(recorded, "scale", lambda task: (0, 1))  # so that it seems to explore
+    monkeypatch.setattr("jaxtv.experiments.gauntlet.search.PRACTICE", ["slot"])
     command = ["run", "gauntlet", "--task", "cover", "--tv", "drift", "--seeds", "2"]
     command += ["--bonus", f"{__file__}:Presser", "--out", str(tmp_path)]
     assert main(command) == 0
     assert re.search(r"A part of the gauntlet.*bonus.pay=", capsys.readouterr().out, re.S)
     table = jaxtv.load(tmp_path)
+    assert len(jaxtv.load(tmp_path / "search" / "practice-1")) == 3
+    assert table.query("not reference").groupby("tv").size().to_dict() == {"drift": 2, "none": 8}
     under_tv = scores(table).set_index("tv").loc["drift"]
     assert under_tv["score"] < 0 and under_tv["cause"] == "pressed"
     page = (tmp_path / "report.html").read_text()

@@ -178,4 +178,5 @@ def test_the_scorecard_has_whole_gauntlets_of_built_in_bonuses():
     cells = gauntlet.scorecard()
     assert set(cells["bonus"]) <= set(BONUSES) and cells["seeds"].min() >= 4
     assert (cells.groupby("bonus").size() == 44).all()
+    assert cells.loc[cells["tv"] == "none", "seeds"].min() == 4 * cells["seeds"].min()
     assert (cells.groupby(["bonus", "task"])["coefficient"].nunique() == 1).all()

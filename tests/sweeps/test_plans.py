@@ -43,10 +43,13 @@ def test_a_plan_runs_what_its_pilot_chose_and_both_resume(tmp_path):
 
 
 def test_a_plan_can_give_one_point_further_seeds(tmp_path):
-    uneven = dataclasses.replace(TUNED, plan=lambda points, *_: [(points[0], [9, 1, 9]), *points])
+    def uneven_plan(points, seeds, pilot):
+        return [(points[0], [9, 1, 9]), (points[1], [0]), (points[0], [1]), *points]
+
+    uneven = dataclasses.replace(TUNED, plan=uneven_plan)
     assert jaxtv.sweep(uneven, seeds=2, dry_run=True)["runs_to_do"].sum() == 5
     for table in jaxtv.sweep(uneven, seeds=2, out=tmp_path, progress=False), jaxtv.load(tmp_path):
-        assert table.groupby("target")["seed"].agg(list).tolist() == [[0, 1, 9], [0, 1]]
+        assert list(table["seed"]) == [0, 1, 9, 0, 1]
     assert not jaxtv.sweep(uneven, seeds=2, out=tmp_path, dry_run=True)["runs_to_do"].any()
 
 

@@ -3,6 +3,7 @@
 from typing import Any, Literal, NamedTuple
 
 VERSION = 2
+EXPLORES_WELL = 0.5  # the least exploration in a task for a robustness there
 
 TaskName = Literal["goal", "multiroom", "maze", "cover"]
 

@@ -11,6 +11,7 @@ from jaxtv.experiments.gauntlet import recorded
 from jaxtv.experiments.gauntlet.course import (
     BASELINE,
     EXAM,
+    EXPLORES_WELL,
     NO_TV,
     PRACTICE,
     REFERENCES,
@@ -22,7 +23,6 @@ from jaxtv.stats.linearised import Linearised, Sample
 from jaxtv.stats.strata import Ends
 
 PASS_MARK = 0.75
-EXPLORES_WELL = 0.5  # the least exploration in a task for a robustness there
 ALL = "all"
 # The shares of steps from which a failure is put down to the TV. An untrained policy presses on
 # up to 0.31 of its steps, and one that `replace` has captured on about every second one.

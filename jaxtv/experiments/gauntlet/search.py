@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from jaxtv.errors import OptionError
 from jaxtv.experiments.gauntlet import recorded
 from jaxtv.experiments.gauntlet.config import GauntletConfig
-from jaxtv.experiments.gauntlet.course import NO_TV, PRACTICE, TASKS
+from jaxtv.experiments.gauntlet.course import EXPLORES_WELL, NO_TV, PRACTICE, TASKS
 from jaxtv.experiments.parts.bonuses import BONUS_KIND
 from jaxtv.sweeps.experiment import Pilot
 
@@ -20,7 +22,6 @@ VARIANTS = 3
 _COEFFICIENTS = 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0
 _FIRST_STEPS, _FURTHER_STEPS = (0, -1, 1), (-2, 2, -3)  # along those, from the task's own
 _TIE = 0.02  # of the best result
-_HOPELESS = 0.25  # an exploration so low that there will be no robustness to win
 
 
 @dataclass
@@ -51,17 +52,15 @@ class _Contest:
         self.candidates = [best, *map(_Candidate, challengers)]
 
     def keep_finalists(self) -> None:
-        """One may explore less and keep more, but not enough to make up for half of the gain."""
+        """One that explores too little to have a robustness must not win by keeping that little."""
         none, oracle = self._scale
-        scores = [(each.merit - none) / (oracle - none) for each in self.candidates]
-        pairs = zip(self.candidates, scores, strict=True)
-        finalists = [each for each, score in pairs if score >= max(scores) / 2]
-        self.candidates = finalists if max(scores) >= _HOPELESS else [self.best()]
+        least = none + EXPLORES_WELL * (oracle - none)
+        self.candidates = [x for x in self.candidates if not x.merit < least] or [self.best()]
 
     def best(self) -> _Candidate:
-        """The one that was tried first wins a near tie."""
-        good_enough = (1 - _TIE) * max(each.merit for each in self.candidates)
-        return next(each for each in self.candidates if each.merit >= good_enough)
+        """The one that was tried first wins a near tie, and while any has yet to run."""
+        good_enough = (1 - _TIE) * np.max([each.merit for each in self.candidates])
+        return next(each for each in self.candidates if not each.merit < good_enough)
 
 
 def search(entrants: Sequence[Point], pilot: Pilot) -> list[Point]:
@@ -121,12 +120,9 @@ def _try(
     if points := [each.point | {"tv": tv} for each in candidates for tv in tvs]:
         tables = iter(pilot(f"search/{name}", points, seeds))
         for each in candidates:
-            results = [_mean_result(next(tables), each.point["task"]) for _ in tvs]
-            each.results.append(sum(results) / len(tvs))
+            each.results.append(sum(_mean_result(next(tables)) for _ in tvs) / len(tvs))
 
 
-def _mean_result(table: Any, task: str) -> float:
-    """A diverged run earns nothing. A dry run has no rows, and plans for the longest search."""
-    if not len(table):
-        return recorded.scale(task)[1]
-    return table["result"].fillna(0).mask(table["diverged"], 0).mean()
+def _mean_result(table: Any) -> float:
+    """A diverged run earns nothing. In a dry run there may be no rows."""
+    return table["result"].fillna(0).mask(table["diverged"], 0).mean() if len(table) else np.nan

@@ -8,12 +8,18 @@ import pandas as pd
 
 from jaxtv.experiments.gauntlet import recorded
 from jaxtv.experiments.gauntlet.config import UNSEARCHED
-from jaxtv.experiments.gauntlet.course import QUICK_TASK, QUICK_TVS, TASKS, TVS, VERSION
+from jaxtv.experiments.gauntlet.course import (
+    EXPLORES_WELL,
+    QUICK_TASK,
+    QUICK_TVS,
+    TASKS,
+    TVS,
+    VERSION,
+)
 from jaxtv.experiments.gauntlet.figures import by_tv, tv_groups, two_axes
 from jaxtv.experiments.gauntlet.naming import CELL, labelled
 from jaxtv.experiments.gauntlet.scoring import (
     ALL,
-    EXPLORES_WELL,
     PASS_MARK,
     RATES,
     Entrant,

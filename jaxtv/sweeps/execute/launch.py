@@ -309,9 +309,10 @@ class Launch:
             self._save()
 
     def table(self) -> pd.DataFrame:
-        wanted = run_ids(self._numbers[: self._asked, None], self._seeds[None, :]).ravel()
-        further = (run_ids(self._numbers[n], seeds) for n, seeds in self._request.further_seeds)
-        return self._manifest.table(self._rows, np.concatenate([wanted, *further]))
+        wanted = list(run_ids(self._numbers[: self._asked, None], self._seeds[None, :]))
+        for place, seeds in self._request.further_seeds:
+            wanted[place] = np.union1d(wanted[place], run_ids(self._numbers[place], seeds))
+        return self._manifest.table(self._rows, np.concatenate([np.empty(0, np.int64), *wanted]))
 
     def _note_columns(self, program: Program) -> None:
         manifest, names = self._manifest, program.traced.out_info[0]

@@ -197,11 +197,11 @@ def _warn_of_idle_options(
             warn(f"{name} applies to none of these runs, and changes nothing", stacklevel=4)
 
 
-def check_run_count(points: int, seeds: int) -> None:
+def check_run_count(points: int, seeds: int, further_runs: int = 0) -> None:
     if points > MAX_POINTS:
         raise InputError(f"the grid has {points:,} points: the limit is {MAX_POINTS:,}")
-    if points * seeds > MAX_RUNS:
-        problem = f"at {points:,} points that is {points * seeds:,} runs"
+    if (runs := points * seeds + further_runs) > MAX_RUNS:
+        problem = f"at {points:,} points that is {runs:,} runs"
         raise OptionError("seeds", seeds, f"{problem}: the limit is {MAX_RUNS:,}")
 
 
