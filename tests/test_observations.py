@@ -30,6 +30,7 @@ OBSERVATIONS = {
 }
 LEARNED = ["ICM", "RND", "Disagreement", "Aleatoric", "RIDE", "E3B", "Familiarity"]
 LEARNED += ["NovelD", "NGU", "RE3", "ETD", "Reachability", "Hindsight", "Progress", "Steady"]
+LEARNED += ["DRND", "CFN", "DEIR"]
 
 
 def showing(obs):

@@ -3,8 +3,11 @@
 from jaxtv.curiosity.batched import BatchedBonus
 from jaxtv.curiosity.bonus import Bonus
 from jaxtv.curiosity.bonuses.aleatoric import Aleatoric
+from jaxtv.curiosity.bonuses.cfn import CFN
 from jaxtv.curiosity.bonuses.count import Count
+from jaxtv.curiosity.bonuses.deir import DEIR
 from jaxtv.curiosity.bonuses.disagreement import Disagreement
+from jaxtv.curiosity.bonuses.drnd import DRND
 from jaxtv.curiosity.bonuses.e3b import E3B
 from jaxtv.curiosity.bonuses.etd import ETD
 from jaxtv.curiosity.bonuses.familiarity import Familiarity
@@ -35,6 +38,9 @@ from jaxtv.curiosity.transitions import as_batch, pair_up
 from jaxtv.curiosity.visits import Visits
 
 __all__ = [
+    "CFN",
+    "DEIR",
+    "DRND",
     "E3B",
     "ETD",
     "ICM",

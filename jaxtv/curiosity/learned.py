@@ -15,6 +15,7 @@ from jaxtv.config.options import option
 from jaxtv.curiosity.bonus import Bonus
 from jaxtv.curiosity.features.forward import ForwardModel, squared_distance
 from jaxtv.curiosity.features.inverse import example_action
+from jaxtv.curiosity.features.multistep import with_later_states
 from jaxtv.curiosity.features.spaces import Features
 from jaxtv.curiosity.transitions import as_batch
 from jaxtv.learning.training import Learner, fit_further
@@ -95,7 +96,7 @@ class LearnedBonus(Bonus):
 
 @dataclass(frozen=True)
 class FeatureBonus(LearnedBonus):
-    """A bonus in a space of `Features`, which it trains if they are `inverse` or `steady`."""
+    """A bonus in a space of `Features`, which it trains unless they are `raw` or `random`."""
 
     features: Features = Features("inverse")  # or just its kind
 
@@ -119,6 +120,9 @@ class FeatureBonus(LearnedBonus):
         if self.features.kind == "steady":
             key, noise_key = draws.split(key)
             transitions = self.features.with_noise(noise_key, as_batch(transitions))
+        elif self.features.kind == "multistep":
+            key, offset_key = draws.split(key)
+            transitions = with_later_states(offset_key, transitions, self.features.horizon)
         return super().update(key, state, transitions)
 
     def encode(self, state: LearnedState, obs: PyTree) -> Array:

@@ -9,6 +9,8 @@ from jaxtv.errors import OptionError
 BONUSES = {
     "icm": "jaxtv.curiosity:ICM",
     "rnd": "jaxtv.curiosity:RND",
+    "drnd": "jaxtv.curiosity:DRND",
+    "cfn": "jaxtv.curiosity:CFN",
     "disagreement": "jaxtv.curiosity:Disagreement",
     "aleatoric": "jaxtv.curiosity:Aleatoric",
     "ride": "jaxtv.curiosity:RIDE",
@@ -17,6 +19,7 @@ BONUSES = {
     "ngu": "jaxtv.curiosity:NGU",
     "re3": "jaxtv.curiosity:RE3",
     "etd": "jaxtv.curiosity:ETD",
+    "deir": "jaxtv.curiosity:DEIR",
     "reachability": "jaxtv.curiosity:Reachability",
     "hindsight": "jaxtv.curiosity:Hindsight",
     "progress": "jaxtv.curiosity:Progress",

@@ -134,6 +134,13 @@ def as_batch(transitions: Transition) -> Transition:
     return flat._replace(**{name: jax.tree.map(blank, getattr(flat, name)) for name in names})
 
 
+def with_extras(transitions: Transition, **flat: PyTree) -> Transition:
+    """Adds extras that are in the order of `as_batch`, and keeps the leading axes."""
+    leading = jnp.shape(transitions.valid)
+    shaped = jax.tree.map(lambda leaf: leaf.reshape(*leading, *leaf.shape[1:]), flat)
+    return transitions._replace(extras=transitions.extras | shaped)
+
+
 def as_rollout(transitions: Transition, learner: str) -> Transition:
     """`as_arrays`, for a `learner` that needs the order of the steps."""
     transitions = as_arrays(transitions)

@@ -11,7 +11,7 @@ from jaxtv import InputError
 from jaxtv.agents import PPO, Categorical, Feedforward, Outputs, Recurrent
 from jaxtv.agents.collecting import begin, bonus_inputs, collect_rollout
 from jaxtv.agents.ppo import Examples, _as_sequences
-from jaxtv.curiosity import ETD, NGU, RIDE, RND, Bonus, Features, Sum, score, start_scoring
+from jaxtv.curiosity import DEIR, ETD, NGU, RIDE, RND, Bonus, Features, Sum, score, start_scoring
 from jaxtv.envs import Step, WithTV, collect, rollout, room
 from jaxtv.envs.abilities import ObservesCodes
 from jaxtv.interop import from_minigrid
@@ -178,7 +178,11 @@ def test_a_subclass_that_observes_in_its_own_way_is_not_read_by_its_parents_code
 
 @pytest.mark.parametrize(
     "bonus",
-    [RIDE(Features(d=3)), pytest.param(Sum(NGU(), Sum(RND(), ETD())), marks=pytest.mark.long)],
+    [
+        RIDE(Features(d=3)),
+        pytest.param(Sum(NGU(), Sum(RND(), ETD())), marks=pytest.mark.long),
+        pytest.param(Sum(DEIR(), RIDE(Features("multistep"))), marks=pytest.mark.long),
+    ],
     ids=type,
 )
 def test_a_bonus_learns_and_pays_alike_from_codes_and_from_observations(bonus):

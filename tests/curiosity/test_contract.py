@@ -149,8 +149,11 @@ def test_a_mistake_is_explained_in_one_line(bonus, message):
 
 
 @pytest.mark.long
-def test_reachability_keeps_it_where_it_has_far_pairs_to_learn_from():
-    check_bonus(Reachability(near=1, far=1))
+@pytest.mark.parametrize(
+    "bonus", [Reachability(near=1, far=1, warm_up=1), ICM("multistep")], ids=type
+)
+def test_it_is_kept_by_those_that_learn_from_pairs_some_steps_apart(bonus):
+    check_bonus(bonus)
 
 
 def test_bad_settings_are_named():

@@ -187,6 +187,15 @@ def test_reachability_takes_a_percentile_of_a_memory_of_dissimilar_states():
     np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
+def test_reachability_pays_nothing_until_it_has_warmed_up():
+    bonus, steps = Reachability(near=1, far=1, warm_up=3, learning_rate=0), path([0], [0], [0])
+    state, update, paid = fresh(bonus, 1), jax.jit(bonus.update), []
+    for _ in range(3):
+        paid.append(raw(bonus, state, steps)[0])
+        state, _ = update(KEY, state, steps)
+    np.testing.assert_allclose(paid, [0, 0, 0.5 - expit(3)], rtol=1e-5)
+
+
 @pytest.mark.parametrize("bonus", [ETD(), Reachability()], ids=["etd", "reachability"])
 def test_learning_from_order_refuses_a_flat_batch(bonus):
     with pytest.raises(InputError, match=r"lead with \[time, environment\]"):
@@ -230,3 +239,15 @@ def test_progress_is_the_expected_error_less_the_present_one():
     expected = np.mean([error + np.log(5 / error) ** 2 for error in (12.5, 2)])
     still = Progress("raw", beta=1, learning_rate=0)
     np.testing.assert_allclose(jax.jit(still.update)(KEY, state, steps)[1]["loss"], expected, 1e-5)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("expects", "mean"), [("log", np.exp(-np.euler_gamma) - 1), ("error", 0)])
+def test_progress_fines_plain_noise_unless_it_expects_the_error_itself(expects, mean):
+    """The mean square of two normal numbers is exponential, with a mean of 1."""
+    bonus = Progress("raw", expects=expects, epochs=20, batch_size=2048)
+    steps = path(*np.random.default_rng(0).normal(size=(8193, 2)))
+    state, update = fresh(bonus), jax.jit(bonus.update)
+    for _ in range(2):  # the first makes real progress, from an untrained model
+        state, _ = update(KEY, state, steps)
+    assert raw(bonus, state, steps).mean() == pytest.approx(mean, abs=0.1)

@@ -11,7 +11,7 @@ from jaxtv.config.options import option
 from jaxtv.curiosity.features.forward import squared_distance
 from jaxtv.curiosity.features.spaces import Features
 from jaxtv.curiosity.learned import ForwardBonus, LearnedState
-from jaxtv.curiosity.transitions import as_batch, batch_of_one
+from jaxtv.curiosity.transitions import batch_of_one, with_extras
 from jaxtv.types import ActionSpec, PyTree, Transition
 
 
@@ -70,9 +70,8 @@ class Disagreement(ForwardBonus):
         self, key: Array, state: LearnedState, transitions: Transition
     ) -> tuple[LearnedState, dict[str, Array]]:
         resample_key, fit_key = jax.random.split(key)
-        batch = as_batch(transitions)
-        size = len(batch.valid)
+        size = jnp.size(transitions.valid)
         drawn = jax.random.randint(resample_key, (self.models, size), 0, size, jnp.int32)
         copies = jax.vmap(lambda indices: jnp.bincount(indices, length=size))(drawn)
-        extras = batch.extras | {"copies": jnp.unstack(copies.astype(jnp.float32))}
-        return super().update(fit_key, state, batch._replace(extras=extras))
+        each = jnp.unstack(copies.astype(jnp.float32))
+        return super().update(fit_key, state, with_extras(transitions, copies=each))

@@ -15,7 +15,7 @@ from jaxtv.curiosity.features.forward import ForwardModel, squared_distance
 from jaxtv.curiosity.features.inverse import example_action
 from jaxtv.curiosity.features.spaces import Features
 from jaxtv.curiosity.learned import FeatureBonus, LearnedState, epochs_option, learning_rate_option
-from jaxtv.curiosity.transitions import as_batch
+from jaxtv.curiosity.transitions import as_batch, with_extras
 from jaxtv.learning.layout import join_features
 from jaxtv.types import ActionSpec, PyTree, Transition
 
@@ -100,13 +100,12 @@ class Hindsight(FeatureBonus, BatchedBonus):
         noise_key, fit_key, sample_key = jax.random.split(key, 3)
         batch = as_batch(transitions)
         noise = jax.random.normal(noise_key, (len(batch.valid), self.latent), jnp.float32)
-        batch = batch._replace(extras=batch.extras | {"noise": noise})
-        state, logs = super().update(fit_key, state, batch)
+        state, logs = super().update(fit_key, state, with_extras(transitions, noise=noise))
         drawn = jax.random.choice(
             sample_key, len(noise), (self.negatives,), p=jnp.float32(batch.valid)
         )
         few = jax.tree.map(lambda leaf: leaf[drawn], batch)
-        z = self._hindsight(state, few, *self.pairs(state, few)[:2], few.extras["noise"])
+        z = self._hindsight(state, few, *self.pairs(state, few)[:2], noise[drawn])
         return state._replace(kept=jnp.where(few.valid[:, None], z, state.kept)), logs
 
     def _sizes(self, width: int) -> dict[str, tuple[int, int]]:

@@ -16,7 +16,7 @@ from jaxtv.curiosity.learned import LearnedState, learning_rate_option
 from jaxtv.curiosity.ring import Ring, capacity_option, smallest
 from jaxtv.curiosity.transitions import as_rollout
 from jaxtv.errors import InputError, OptionError
-from jaxtv.types import Transition
+from jaxtv.types import ActionSpec, PyTree, Transition
 
 _SAME_STATE = 3.0  # the logit of a state with itself
 
@@ -41,6 +41,8 @@ class Reachability(DistanceBonus):
       and `near` shrinks with it.
     - A full memory drops its oldest state, where theirs drops a random one.
     - The last step of an episode is paid like any other.
+    - It pays from the start. They wait 60,000 steps, which is `warm_up`, and for their ant they
+      store every state, which is a `threshold` of 1.
     """
 
     d: int = width_option(16)
@@ -51,13 +53,21 @@ class Reachability(DistanceBonus):
     baseline: float = option(0.5, "what the similarity is subtracted from")
     capacity: int = capacity_option(200)
     _: KW_ONLY
+    warm_up: int = option(0, "steps before it first pays", minimum=0, maximum=2**30, in_old_rows=0)
     learning_rate: float = learning_rate_option(1e-3)
-    search_variants = {"learning_rate": 3e-4}, {"threshold": 0.9}, {"baseline": 1.0}
+    search_variants = {"threshold": 1.0}, {"warm_up": 60_000}, {"threshold": 1.0, "warm_up": 60_000}
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.near > self.far:
             raise OptionError("near", self.near, f"must be at most far, {self.far}")
+
+    def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> LearnedState:
+        steps_left = jnp.int32(self.warm_up) if self.warm_up else ()
+        return super().init(key, obs, action_spec)._replace(kept=steps_left)
+
+    def has_scale(self, state: LearnedState) -> Array | bool:
+        return not self.warm_up or state.kept == 0
 
     def reward_from(self, state: LearnedState, memory: Ring, reading: Array) -> tuple[Ring, Array]:
         ring, share = memory.offer(reading), 1 - self.percentile / 100
@@ -66,7 +76,8 @@ class Reachability(DistanceBonus):
         # A percentile lies between the two entries on either side of its rank.
         weights = jnp.maximum(1 - abs(jnp.arange(len(nearest), dtype=jnp.float32) - rank), 0)
         similarity = (weights * jax.nn.sigmoid(_SAME_STATE - nearest)).sum()
-        return ring.keep(similarity < self.threshold), self.baseline - similarity
+        reward = jnp.where(self.has_scale(state), self.baseline - similarity, 0)
+        return ring.keep(similarity < self.threshold), reward
 
     def losses(self, state: LearnedState, batch: Transition) -> Array:
         first, second, _ = self.encode_pair(state, batch)
@@ -94,4 +105,6 @@ class Reachability(DistanceBonus):
             steps.valid.sum(dtype=jnp.float32), 1
         )
         extras = {"is_near": ~is_far, "weight": jnp.where(is_far, 1 - far_share, far_share)}
+        if self.warm_up:
+            state = state._replace(kept=jnp.maximum(state.kept - steps.valid.sum(dtype="int32"), 0))
         return super().update(fit_key, state, with_future(steps, offsets)._replace(extras=extras))

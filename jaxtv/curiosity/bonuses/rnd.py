@@ -55,7 +55,7 @@ class RND(LearnedBonus):
     def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> LearnedState:
         predictor_key, target_key = jax.random.split(key)
         batch = as_float(with_batch_axis(obs))
-        kept = {"target": self._network.init(target_key, batch)}
+        kept = {"target": self._initial_target(target_key, batch)}
         if self.whiten:
             kept["moments"] = jax.tree.map(lambda part: Moments.empty(part.shape[1:]), batch)
         return super().init(predictor_key, obs, action_spec)._replace(kept=kept)
@@ -65,7 +65,7 @@ class RND(LearnedBonus):
 
     def encode(self, state: LearnedState, obs: PyTree) -> Array:
         """The target's features of a batch of observations."""
-        return jnp.asarray(self._network.apply(state.kept["target"], _whitened(state, obs)))
+        return self._outputs(state.kept["target"], state, obs)
 
     def losses(self, state: LearnedState, batch: Transition) -> Array:
         return self._errors(state, batch.next_obs)
@@ -79,19 +79,28 @@ class RND(LearnedBonus):
     def update(
         self, key: Array, state: LearnedState, transitions: Transition
     ) -> tuple[LearnedState, dict[str, Array]]:
+        return super().update(key, self._having_seen(state, transitions), transitions)
+
+    def _initial_target(self, key: Array, batch: PyTree) -> PyTree:
+        return self._network.init(key, batch)
+
+    def _having_seen(self, state: LearnedState, transitions: Transition) -> LearnedState:
         if not self.whiten:
-            return super().update(key, state, transitions)
+            return state
         batch = as_batch(transitions)
         moments = jax.tree.map(
             lambda part, moments: moments.add(part, batch.valid),
             as_float(batch.next_obs),
             state.kept["moments"],
         )
-        return super().update(key, state._replace(kept=state.kept | {"moments": moments}), batch)
+        return state._replace(kept=state.kept | {"moments": moments})
 
     def _errors(self, state: LearnedState, obs: PyTree) -> Array:
-        predicted = self._network.apply(state.params["predictor"], _whitened(state, obs))
-        return squared_distance(jnp.asarray(predicted), self.encode(state, obs))
+        predicted = self._outputs(state.params["predictor"], state, obs)
+        return squared_distance(predicted, self.encode(state, obs))
+
+    def _outputs(self, params: PyTree, state: LearnedState, obs: PyTree) -> Array:
+        return jnp.asarray(self._network.apply(params, _whitened(state, obs)))
 
     @property
     def _network(self) -> Encoder:

@@ -63,11 +63,14 @@ class InverseModel(nn.Module):
 
     def feature_losses(self, before: Array, action: Array, after: Array) -> Array:
         """`losses`, of pairs that are encoded already."""
-        predicted = self.head(interleave(before, after))
-        action = read_actions(self.action_spec, action, len(predicted))
-        if isinstance(self.action_spec, Discrete):
-            return cross_entropy(predicted, action)
-        return jnp.square(predicted - action).sum(axis=1) / 2
+        return action_losses(self.action_spec, self.head(interleave(before, after)), action)
+
+
+def action_losses(spec: ActionSpec, predicted: Array, action: Array) -> Array:
+    action = read_actions(spec, action, len(predicted))
+    if isinstance(spec, Discrete):
+        return cross_entropy(predicted, action)
+    return jnp.square(predicted - action).sum(axis=1) / 2
 
 
 def read_actions(spec: ActionSpec, action: Array, batch: int) -> Array:

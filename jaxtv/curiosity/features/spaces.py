@@ -11,6 +11,7 @@ from jax import Array
 from jaxtv.config.hyperparameters import Hyperparameters
 from jaxtv.config.options import option
 from jaxtv.curiosity.features.inverse import InverseModel
+from jaxtv.curiosity.features.multistep import MultistepModel
 from jaxtv.curiosity.features.steady import Steadiness, SteadyModel
 from jaxtv.errors import InputError
 from jaxtv.learning import Encoder
@@ -19,7 +20,7 @@ from jaxtv.learning.encoders import LayerNormed
 from jaxtv.observations import as_float, as_input, as_vector, with_batch_axis
 from jaxtv.types import ActionSpec, PyTree, Transition
 
-FeatureKind = Literal["raw", "random", "inverse", "steady"]
+FeatureKind = Literal["raw", "random", "inverse", "multistep", "steady"]
 
 
 def hidden_option() -> Any:
@@ -38,6 +39,7 @@ def _is_built_in_network(features: "Features") -> bool:
 class Features(Hyperparameters):
     """φ: the observation itself, a fixed random network, or one trained by inverse dynamics.
 
+    `multistep` features name an action from a state up to `horizon` steps after it.
     `steady` features are inverse ones whose training drops noise, as `steadiness` describes.
     `module` is any Flax module from a batch of observations to `[batch, features]`. It takes the
     place of the built-in network, which `d` and `convnet` describe.
@@ -54,13 +56,20 @@ class Features(Hyperparameters):
         "standardise the features of each observation",
         applies=lambda features: features.kind != "raw",
     )
+    horizon: int = option(
+        5,
+        "the most steps between the two states that must tell an action",
+        minimum=1,
+        maximum=1000,
+        applies=lambda features: features.kind == "multistep",
+    )
     steadiness: Steadiness = option(
         Steadiness(), applies=lambda features: features.kind == "steady"
     )
 
     @property
     def is_trained(self) -> bool:
-        return self.kind in ("inverse", "steady")
+        return self.kind not in ("raw", "random")
 
     def init(self, key: Array, obs: PyTree, action_spec: ActionSpec) -> PyTree:
         """The parameters, for observations like the one `obs`."""
@@ -103,6 +112,11 @@ class Features(Hyperparameters):
             )
         else:
             model = self._model(action_spec).bind(params)
+            if isinstance(model, MultistepModel):
+                # Apart, so that XLA can drop φ(s′) where only the loss is used.
+                before, after = (model.encode(self._inputs(x)) for x in (batch.obs, batch.next_obs))
+                later = self._inputs(batch.extras.get("later_obs", batch.next_obs))
+                return before, after, model.multistep_losses(before, later, batch)
             before, after = model.encode_pair(*map(self._inputs, (batch.obs, batch.next_obs)))
             if self.kind == "inverse":
                 return before, after, model.feature_losses(before, batch.action, after)
@@ -117,6 +131,8 @@ class Features(Hyperparameters):
         built_in = Encoder(self.d, hidden=self.hidden, convnet=self.convnet)
         encoder = built_in if self.module is None else self.module
         encoder = LayerNormed(encoder) if self.layer_norm else encoder
+        if self.kind == "multistep":
+            return MultistepModel(encoder, action_spec, self.hidden, self.horizon)
         if self.kind == "steady":
             return SteadyModel(encoder, action_spec, self.hidden, self.convnet)
         return InverseModel(encoder, action_spec, self.hidden)
