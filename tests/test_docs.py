@@ -121,7 +121,7 @@ def test_every_example_runs(page, monkeypatch, request):
         "your-experiment": ("bandit", 2000),
         "your-question": ("ring", 24),
         "paper": ("final", 2 * 3 * 4),
-        "tutorial": ("gauntlet", 4 + 3 * 2),
+        "tutorial": ("gauntlet", 2 * 8 + 3 * 2),  # two tasks with no TV, and one TV with references
     }
     if name in rows:
         assert len(jaxtv.load(Path("results", rows[name][0]))) == rows[name][1]
