@@ -150,7 +150,9 @@ def test_a_mistake_is_explained_in_one_line(bonus, message):
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    "bonus", [Reachability(near=1, far=1, warm_up=1), ICM("multistep")], ids=type
+    "bonus",
+    [Reachability(near=1, far=1), Reachability(near=1, far=1, warm_up=1), ICM("multistep")],
+    ids=type,
 )
 def test_it_is_kept_by_those_that_learn_from_pairs_some_steps_apart(bonus):
     check_bonus(bonus)

@@ -142,7 +142,9 @@ def gauntlet_trials(task, results, seeds_under_tvs=np.inf):
         yield Entrant(both[ran & (bonus == 1)], both[ran & (bonus != 1)])
 
 
-@pytest.mark.parametrize(("seeds", "under_tvs", "shared"), [(2, 2, 0), (16, 4, 0), (16, 4, 0.9)])
+@pytest.mark.parametrize(
+    ("seeds", "under_tvs", "shared"), [(2, 2, 0), (4, 4, 0), (4, 4, 0.9), (16, 4, 0), (16, 4, 0.9)]
+)
 def test_of_gauntlet_scores(seeds, under_tvs, shared):
     """The bonus keeps three quarters of its score. The references are in doubt too."""
     means, spreads = np.array([10, 42, 50, *[10, 34, 50] * 2]), np.tile([2, 3, 4], 3)
